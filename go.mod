@@ -1,0 +1,3 @@
+module profwrap
+
+go 1.26.0

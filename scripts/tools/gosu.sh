@@ -1,0 +1,2 @@
+from_debian gosu
+provide gosu "$PREFIX/usr/sbin/gosu"
