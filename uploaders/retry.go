@@ -113,12 +113,15 @@ func RetryCommit(ctx context.Context, size int64, request func(context.Context) 
 	return retryRequest(watch.Assembling(ctx, size), true, request)
 }
 
-// NoteRetry is for back ends whose SDK repeats a request by itself. commits says if it could make the object appear.
-func NoteRetry(ctx context.Context, err error, commits bool) {
-	if job, ok := ctx.Value(jobKey{}).(*job); ok {
+// NoteRetry is for back ends whose SDK can repeat a request by itself. It reports whether to, which is so under
+// WithRetry. commits says if the failed request could make the object appear.
+func NoteRetry(ctx context.Context, err error, commits bool) bool {
+	job, ok := ctx.Value(jobKey{}).(*job)
+	if ok {
 		job.record(err, commits)
 		job.options.OnRetry(job.name, err)
 	}
+	return ok
 }
 
 func retryRequest(ctx context.Context, commits bool, request func(context.Context) error) error {
@@ -126,10 +129,11 @@ func retryRequest(ctx context.Context, commits bool, request func(context.Contex
 	if !ok {
 		return request(ctx)
 	}
-	return job.repeat(ctx, commits, endsAttempt, request)
+	return job.repeat(ctx, commits, EndsAttempt, request)
 }
 
-func endsAttempt(err error) bool {
+// EndsAttempt reports whether it is useless to repeat just the request that failed with err.
+func EndsAttempt(err error) bool {
 	failure, explained := errors.AsType[*Error](err)
 	return IsPermanent(err) || explained && failure.Restart
 }

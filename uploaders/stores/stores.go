@@ -6,11 +6,17 @@ import (
 	"fmt"
 
 	"profwrap/uploaders"
+	"profwrap/uploaders/azure"
 	"profwrap/uploaders/dir"
+	"profwrap/uploaders/gcs"
+	"profwrap/uploaders/s3"
 )
 
 var backEnds = map[uploaders.Kind]func(context.Context, uploaders.Destination) (uploaders.Store, error){
-	uploaders.Dir: dir.Open,
+	uploaders.Dir:   dir.Open,
+	uploaders.S3:    s3.Open,
+	uploaders.GCS:   gcs.Open,
+	uploaders.Azure: azure.Open,
 }
 
 // Open reads the environment but does not touch the network, so its errors are permanent, and trouble that may pass

@@ -1,0 +1,170 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	"profwrap/uploaders"
+	"profwrap/uploaders/internal/web"
+)
+
+const credentialsRemedy = "give the workload an identity, put a SAS in the URL, or set AZURE_STORAGE_CONNECTION_STRING"
+
+// connect also returns the name of the credential that it chose. Variables for another account than the one in the
+// destination are the app's, and are passed over.
+func connect(d uploaders.Destination, transport *http.Transport) (client *container.Client, credential string, err error) {
+	options := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
+		Transport: web.NewClient(transport),
+		// A retry in the SDK would turn a lost answer into "already exists".
+		Retry: policy.RetryOptions{MaxRetries: -1},
+	}}
+
+	if text := variable("AZURE_STORAGE_CONNECTION_STRING"); text != "" && (d.SAS() == "" || d.Endpoint == "") {
+		const name = "AZURE_STORAGE_CONNECTION_STRING"
+		text = strings.Replace(text, "SharedAccessSignature=?", "SharedAccessSignature=", 1)
+		client, err := container.NewClientFromConnectionString(text, d.Bucket, options)
+		if err != nil {
+			return nil, "", invalid(name, "copy it whole from the storage account's access keys", err)
+		}
+		address, _, _ := strings.Cut(client.URL(), "?")
+		if d.SAS() != "" {
+			return withSAS(address, d.SAS(), "the SAS in the URL", options)
+		}
+		if d.Account == "" || namesAccount(address, d.Account) {
+			return client, name, nil
+		}
+	}
+
+	named := variable("AZURE_STORAGE_ACCOUNT")
+	account := cmp.Or(d.Account, named)
+	if d.Endpoint == "" && (account == "" || strings.ContainsAny(account, "./:@?# ")) {
+		return nil, "", &uploaders.Error{
+			Cause:     "no valid Azure storage account is named",
+			Remedy:    "set AZURE_STORAGE_ACCOUNT to its bare name, set AZURE_STORAGE_CONNECTION_STRING, or use the container's https:// URL",
+			Permanent: true,
+		}
+	}
+	address := cmp.Or(d.Endpoint, "https://"+account+".blob.core.windows.net") + "/" + d.Bucket
+	ours := named == "" || strings.EqualFold(named, account)
+	key, token := variable("AZURE_STORAGE_KEY"), variable("AZURE_STORAGE_SAS_TOKEN")
+	switch {
+	case d.SAS() != "":
+		return withSAS(address, d.SAS(), "the SAS in the URL", options)
+	case ours && key != "":
+		return withKey(address, account, key, options)
+	case ours && token != "":
+		return withSAS(address, strings.TrimPrefix(token, "?"), "AZURE_STORAGE_SAS_TOKEN", options)
+	default:
+		return withIdentity(address, transport, options)
+	}
+}
+
+// variable forgives the line end that a secret gets from the file it was made of.
+func variable(name string) string { return strings.Trim(os.Getenv(name), " \t\r\n\"'") }
+
+func namesAccount(address, account string) bool {
+	parsed, err := url.Parse(strings.ToLower(address))
+	return err == nil && (strings.HasPrefix(parsed.Host, account+".") || strings.HasPrefix(parsed.Path, "/"+account+"/"))
+}
+
+func invalid(what, remedy string, err error) error {
+	return &uploaders.Error{Cause: what + " is not valid", Remedy: remedy, Permanent: true, Err: err}
+}
+
+func withSAS(address, sas, name string, options *container.ClientOptions) (*container.Client, string, error) {
+	if values, err := url.ParseQuery(sas); err != nil || values.Get("sig") == "" || strings.ContainsAny(sas, " \n#") {
+		return nil, "", invalid(name, "copy the whole token, and quote it in a shell", err)
+	}
+	client, err := container.NewClientWithNoCredential(address+"?"+sas, options)
+	if err != nil {
+		return nil, "", invalid("the container's URL", "correct the destination", err)
+	}
+	return client, name, nil
+}
+
+func withKey(address, account, key string, options *container.ClientOptions) (*container.Client, string, error) {
+	const name = "AZURE_STORAGE_KEY"
+	credential, err := container.NewSharedKeyCredential(account, key)
+	if err != nil {
+		return nil, "", invalid(name, "copy it whole from the storage account's access keys", err)
+	}
+	client, err := container.NewClientWithSharedKeyCredential(address, credential, options)
+	if err != nil {
+		return nil, "", invalid("the container's URL", "correct the destination", err)
+	}
+	return client, name, nil
+}
+
+func withIdentity(address string, transport *http.Transport, options *container.ClientOptions) (*container.Client, string, error) {
+	if !strings.HasPrefix(address, "https://") {
+		return nil, "", &uploaders.Error{
+			Cause:     "found no Azure key or SAS, and an identity's token may not travel over plain HTTP",
+			Remedy:    "use https://, or set AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN",
+			Permanent: true,
+		}
+	}
+	chain, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{
+		ClientOptions: azcore.ClientOptions{
+			Transport: tokenClient{&http.Client{Transport: transport}},
+			Retry:     policy.RetryOptions{MaxRetries: -1},
+		},
+	})
+	if err != nil {
+		return nil, "", invalid("the Azure identity's configuration", "check AZURE_TOKEN_CREDENTIALS and the other AZURE_* variables", err)
+	}
+	client, err := container.NewClient(address, explainedTokens{chain}, options)
+	if err != nil {
+		return nil, "", invalid("the container's URL", "correct the destination", err)
+	}
+	return client, "the Azure identity", nil
+}
+
+const tokenSource = "the Azure credential source"
+
+type troubleKey struct{}
+
+// tokenClient notes what may pass. The SDK's errors are plain text that lumps it together with "no identity here".
+type tokenClient struct{ client *http.Client }
+
+func (c tokenClient) Do(request *http.Request) (*http.Response, error) {
+	response, err := c.client.Do(request)
+	trouble, ok := request.Context().Value(troubleKey{}).(*atomic.Pointer[uploaders.Error])
+	switch {
+	case !ok:
+	case err != nil:
+		trouble.Store(web.Explain(tokenSource, err))
+	// The metadata server answers 404 and 410 while it is being updated.
+	case web.Passing(response.StatusCode), request.Header.Get("Metadata") != "" &&
+		(response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusGone):
+		trouble.Store(&uploaders.Error{Cause: web.Refusal(tokenSource, response.StatusCode, "", nil).Cause})
+	}
+	return response, err
+}
+
+type explainedTokens struct{ source azcore.TokenCredential }
+
+func (t explainedTokens) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	var trouble atomic.Pointer[uploaders.Error]
+	token, err := t.source.GetToken(context.WithValue(ctx, troubleKey{}, &trouble), options)
+	if err == nil {
+		return token, nil
+	}
+	failure := &uploaders.Error{Cause: "found no Azure credentials", Remedy: credentialsRemedy, Permanent: ctx.Err() == nil, Err: err}
+	if seen := trouble.Load(); seen != nil {
+		failure.Cause, failure.Permanent = failure.Cause+": "+seen.Cause, seen.Permanent
+	} else if refusal, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && refusal.RawResponse != nil {
+		failure.Cause += ": " + web.Refusal(tokenSource, refusal.RawResponse.StatusCode, "", nil).Cause
+	}
+	return token, failure
+}

@@ -1,0 +1,43 @@
+package gcs
+
+import (
+	"errors"
+	"net/http"
+
+	"google.golang.org/api/googleapi"
+
+	"profwrap/uploaders"
+	"profwrap/uploaders/internal/web"
+)
+
+const service = "Google Cloud Storage"
+
+func (s *store) explain(err error) error {
+	if failure, ok := errors.AsType[*uploaders.Error](err); ok {
+		return failure
+	}
+	answer, ok := errors.AsType[*googleapi.Error](err)
+	if !ok {
+		return web.Explain(service, err)
+	}
+	failure := web.Refusal(service, answer.Code, answer.Message, err)
+	reason := ""
+	if len(answer.Errors) > 0 {
+		reason = answer.Errors[0].Reason
+	}
+	switch {
+	case answer.Code == http.StatusPreconditionFailed && reason != "orgPolicyConstraintFailed":
+		return uploaders.ErrExists
+	case answer.Code == http.StatusUnauthorized && s.credentials != nil:
+		// A wrong key fails earlier, when it is traded for a token. This token has expired or been revoked.
+		s.credentials.forget()
+		failure.Permanent, failure.Remedy = false, credentialsRemedy
+	case reason == "rateLimitExceeded", reason == "userRateLimitExceeded", answer.Code == http.StatusConflict:
+		failure.Permanent, failure.Remedy = false, ""
+	case answer.Code == http.StatusForbidden:
+		failure.Remedy = "grant roles/storage.objectCreator on the bucket " + s.destination.Bucket
+	case answer.Code == http.StatusNotFound:
+		failure.Remedy = "create the bucket " + s.destination.Bucket + ", or correct its name"
+	}
+	return failure
+}

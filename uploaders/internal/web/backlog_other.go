@@ -1,0 +1,7 @@
+//go:build !linux
+
+package web
+
+import "net"
+
+func backlogOf(net.Conn) func() int64 { return nil }

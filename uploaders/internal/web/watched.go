@@ -1,0 +1,68 @@
+package web
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptrace"
+
+	"profwrap/uploaders/internal/watch"
+)
+
+// watched gives each request its own watchdog.
+type watched struct{ next http.RoundTripper }
+
+func (w watched) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, dog := watch.Transfer(request.Context())
+	if dog == nil {
+		return w.next.RoundTrip(request)
+	}
+	request = request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(info httptrace.GotConnInfo) { dog.SetBacklog(backlogOf(info.Conn)) },
+	}))
+	if request.Body != nil && request.Body != http.NoBody {
+		// Without GetBody, net/http cannot resend the body unwatched.
+		request.Body, request.GetBody = sentBody{request.Body, dog}, nil
+	}
+	response, err := w.next.RoundTrip(request)
+	if err != nil {
+		dog.Stop()
+		if stall := dog.Stalled(); stall != nil {
+			return nil, stall
+		}
+		return nil, err
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		dog.Accepted()
+	}
+	dog.Feed()
+	response.Body = answerBody{response.Body, dog}
+	return response, nil
+}
+
+type sentBody struct {
+	io.ReadCloser
+	dog *watch.Dog
+}
+
+func (b sentBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.dog.Sent(n)
+	return n, err
+}
+
+// answerBody counts the white space that S3 trickles while it assembles an object as a sign of life.
+type answerBody struct {
+	io.ReadCloser
+	dog *watch.Dog
+}
+
+func (b answerBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.dog.Feed()
+	return n, err
+}
+
+func (b answerBody) Close() error {
+	defer b.dog.Stop()
+	return b.ReadCloser.Close()
+}

@@ -1,0 +1,199 @@
+// Package s3 stores objects in Amazon S3 and the stores that speak its protocol.
+package s3
+
+import (
+	"context"
+	"crypto/md5"
+	"encoding/base64"
+	"hash/crc32"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go/logging"
+
+	"profwrap/uploaders"
+	"profwrap/uploaders/internal/parts"
+	"profwrap/uploaders/internal/web"
+)
+
+// An abort also runs after the caller's time is up, so it gets little.
+const abortTimeout = time.Second
+
+type store struct {
+	destination uploaders.Destination
+	client      *s3.Client
+	credentials aws.CredentialsProvider
+	useMD5      bool
+	region      atomic.Pointer[string]
+}
+
+// Open reads the AWS SDK's standard variables and files.
+func Open(ctx context.Context, destination uploaders.Destination) (uploaders.Store, error) {
+	transport, err := web.NewTransport()
+	if err != nil {
+		return nil, err
+	}
+	settings, err := config.LoadDefaultConfig(ctx,
+		config.WithDefaultRegion("us-east-1"),
+		config.WithDefaultsMode(aws.DefaultsModeLegacy), // "auto" would ask the metadata server now.
+		config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, &uploaders.Error{
+			Cause:     "the AWS settings are not valid: " + web.Line(err.Error()),
+			Remedy:    "correct the AWS_* variables or the files that they name",
+			Permanent: true,
+			Err:       err,
+		}
+	}
+	// That is where the SDK puts AWS_CA_BUNDLE.
+	if own, ok := settings.HTTPClient.(*awshttp.BuildableClient); ok {
+		if secure := own.GetTransport().TLSClientConfig; secure != nil && secure.RootCAs != nil {
+			transport.TLSClientConfig.RootCAs = secure.RootCAs
+		}
+	}
+
+	s := &store{destination: destination, credentials: settings.Credentials}
+	s.region.Store(&settings.Region)
+	s.client = s3.NewFromConfig(settings, func(options *s3.Options) {
+		compatible := options.BaseEndpoint != nil
+		// Content-MD5 is the one checksum that every compatible store verifies.
+		s.useMD5 = options.RequestChecksumCalculation == aws.RequestChecksumCalculationWhenRequired ||
+			compatible && os.Getenv("AWS_REQUEST_CHECKSUM_CALCULATION") == ""
+		options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired // We supply our own.
+		options.UsePathStyle = compatible
+		options.HTTPClient = web.NewClient(transport)
+		options.Credentials = explainedCredentials{settings.Credentials}
+		// A retry in the SDK would turn a lost answer into "already exists".
+		options.Retryer, options.RetryMaxAttempts = aws.NopRetryer{}, 0
+	})
+	return s, nil
+}
+
+func (s *store) URL(name string) string { return s.destination.URL(name) }
+
+func (s *store) Create(ctx context.Context, name string, body uploaders.Body) error {
+	key, err := s.destination.Key(name)
+	if err != nil {
+		return err
+	}
+	if body.Size() > parts.MinSize {
+		return s.putParts(ctx, key, parts.Split(body), body.Size())
+	}
+	whole := parts.Whole(body)
+	sum, err := s.checksum(whole)
+	if err != nil {
+		return err
+	}
+	return s.call(func(region func(*s3.Options)) error {
+		_, err := s.client.PutObject(ctx, &s3.PutObjectInput{
+			Bucket: &s.destination.Bucket, Key: &key, IfNoneMatch: new("*"),
+			Body: whole.Reader(), ContentLength: &whole.Size, ContentMD5: sum.md5, ChecksumCRC32C: sum.crc32c,
+		}, region)
+		return err
+	})
+}
+
+func (s *store) putParts(ctx context.Context, key string, all []parts.Part, size int64) error {
+	start := &s3.CreateMultipartUploadInput{Bucket: &s.destination.Bucket, Key: &key}
+	if !s.useMD5 {
+		start.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32c
+	}
+	var upload *s3.CreateMultipartUploadOutput
+	err := uploaders.RetryPart(ctx, func(ctx context.Context) error {
+		return s.call(func(region func(*s3.Options)) (err error) {
+			upload, err = s.client.CreateMultipartUpload(ctx, start, region)
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+
+	sent := make([]types.CompletedPart, len(all))
+	err = parts.Send(ctx, all, func(ctx context.Context, part parts.Part) (err error) {
+		sent[part.Index], err = s.putPart(ctx, key, upload.UploadId, part)
+		return err
+	})
+	if err == nil {
+		err = uploaders.RetryCommit(ctx, size, func(ctx context.Context) error {
+			return s.call(func(region func(*s3.Options)) error {
+				_, err := s.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
+					Bucket: &s.destination.Bucket, Key: &key, UploadId: upload.UploadId, IfNoneMatch: new("*"),
+					MultipartUpload: &types.CompletedMultipartUpload{Parts: sent},
+				}, region)
+				return err
+			})
+		})
+	}
+	if err != nil {
+		s.abort(ctx, key, upload.UploadId)
+	}
+	return err
+}
+
+func (s *store) putPart(ctx context.Context, key string, uploadID *string, part parts.Part) (types.CompletedPart, error) {
+	sum, err := s.checksum(part)
+	sent := types.CompletedPart{PartNumber: new(int32(part.Index + 1)), ChecksumCRC32C: sum.crc32c}
+	if err != nil {
+		return sent, err
+	}
+	err = s.call(func(region func(*s3.Options)) error {
+		answer, err := s.client.UploadPart(ctx, &s3.UploadPartInput{
+			Bucket: &s.destination.Bucket, Key: &key, UploadId: uploadID, PartNumber: sent.PartNumber,
+			Body: part.Reader(), ContentLength: &part.Size, ContentMD5: sum.md5, ChecksumCRC32C: sum.crc32c,
+		}, region)
+		if err == nil {
+			sent.ETag = answer.ETag
+		}
+		return err
+	})
+	return sent, err
+}
+
+// abort frees parts that would otherwise be billed unseen.
+func (s *store) abort(ctx context.Context, key string, uploadID *string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
+	defer cancel()
+	// Write-only credentials may not abort; a lifecycle rule has to do it then.
+	_ = s.call(func(region func(*s3.Options)) error {
+		_, err := s.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{
+			Bucket: &s.destination.Bucket, Key: &key, UploadId: uploadID,
+		}, region)
+		return err
+	})
+}
+
+// call makes a request, and repeats it in the bucket's region if the refusal names one. Asking beforehand would cost a
+// request and a permission.
+func (s *store) call(request func(region func(*s3.Options)) error) error {
+	region := *s.region.Load()
+	inRegion := func(options *s3.Options) { options.Region = region }
+	err := request(inRegion)
+	if actual := bucketRegion(err); actual != "" && actual != region {
+		region = actual
+		s.region.Store(&actual)
+		err = request(inRegion)
+	}
+	if err != nil {
+		return s.explain(err)
+	}
+	return nil
+}
+
+// checksums has one of its fields set.
+type checksums struct{ md5, crc32c *string }
+
+func (s *store) checksum(part parts.Part) (checksums, error) {
+	if s.useMD5 {
+		sum, err := part.Sum(md5.New())
+		return checksums{md5: new(base64.StdEncoding.EncodeToString(sum))}, err
+	}
+	sum, err := part.Sum(crc32.New(crc32.MakeTable(crc32.Castagnoli)))
+	return checksums{crc32c: new(base64.StdEncoding.EncodeToString(sum))}, err
+}
