@@ -53,7 +53,9 @@ func (r *retrying) Create(ctx context.Context, name string, body Body) error {
 		ctx, dog := upload.Attempt(ctx)
 		defer dog.Stop()
 		err := r.Store.Create(ctx, name, watchedBody{body, dog})
-		if stall := dog.Stalled(); stall != nil && err != nil && !IsPermanent(err) {
+		// A back end's own account says more, such as that it was waiting for credentials.
+		_, explained := errors.AsType[*Error](err)
+		if stall := dog.Stalled(); stall != nil && err != nil && !explained && !IsPermanent(err) {
 			return &Error{Cause: stall.Error(), Unsure: true, Err: stall}
 		}
 		return err

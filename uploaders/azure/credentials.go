@@ -3,12 +3,10 @@ package azure
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
-	"sync/atomic"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -116,7 +114,7 @@ func withIdentity(address string, transport *http.Transport, options *container.
 	}
 	chain, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{
 		ClientOptions: azcore.ClientOptions{
-			Transport: tokenClient{&http.Client{Transport: transport}},
+			Transport: web.NewTokenClient("the Azure credential source", transport),
 			Retry:     policy.RetryOptions{MaxRetries: -1},
 		},
 	})
@@ -130,41 +128,19 @@ func withIdentity(address string, transport *http.Transport, options *container.
 	return client, "the Azure identity", nil
 }
 
-const tokenSource = "the Azure credential source"
-
-type troubleKey struct{}
-
-// tokenClient notes what may pass. The SDK's errors are plain text that lumps it together with "no identity here".
-type tokenClient struct{ client *http.Client }
-
-func (c tokenClient) Do(request *http.Request) (*http.Response, error) {
-	response, err := c.client.Do(request)
-	trouble, ok := request.Context().Value(troubleKey{}).(*atomic.Pointer[uploaders.Error])
-	switch {
-	case !ok:
-	case err != nil:
-		trouble.Store(web.Explain(tokenSource, err))
-	// The metadata server answers 404 and 410 while it is being updated.
-	case web.Passing(response.StatusCode), request.Header.Get("Metadata") != "" &&
-		(response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusGone):
-		trouble.Store(&uploaders.Error{Cause: web.Refusal(tokenSource, response.StatusCode, "", nil).Cause})
-	}
-	return response, err
-}
-
 type explainedTokens struct{ source azcore.TokenCredential }
 
+// GetToken never quotes the SDK, whose errors run to a line for each link of the chain.
 func (t explainedTokens) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
-	var trouble atomic.Pointer[uploaders.Error]
-	token, err := t.source.GetToken(context.WithValue(ctx, troubleKey{}, &trouble), options)
+	ctx, lastFailure := web.LastTokenFailure(ctx)
+	token, err := t.source.GetToken(ctx, options)
 	if err == nil {
 		return token, nil
 	}
-	failure := &uploaders.Error{Cause: "found no Azure credentials", Remedy: credentialsRemedy, Permanent: ctx.Err() == nil, Err: err}
-	if seen := trouble.Load(); seen != nil {
-		failure.Cause, failure.Permanent = failure.Cause+": "+seen.Cause, seen.Permanent
-	} else if refusal, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && refusal.RawResponse != nil {
-		failure.Cause += ": " + web.Refusal(tokenSource, refusal.RawResponse.StatusCode, "", nil).Cause
+	failure := &uploaders.Error{Cause: "found no Azure credentials", Remedy: credentialsRemedy, Permanent: true, Err: err}
+	if last := lastFailure(); last != nil {
+		failure.Cause, failure.Permanent = failure.Cause+": "+last.Cause, last.Permanent
 	}
+	failure.Permanent = failure.Permanent && ctx.Err() == nil
 	return token, failure
 }

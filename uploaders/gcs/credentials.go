@@ -1,6 +1,7 @@
 package gcs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -23,6 +24,8 @@ import (
 	"profwrap/uploaders/internal/web"
 )
 
+const tokenSource = "the Google credential source"
+
 const credentialsRemedy = "give the workload a service account, or point GOOGLE_APPLICATION_CREDENTIALS at a credential file"
 
 // credentials authorises requests. It finds its source at the first request, and looks again after a failure.
@@ -34,7 +37,7 @@ type credentials struct {
 }
 
 func newCredentials(forTokens, next http.RoundTripper) *credentials {
-	return &credentials{tokenClient: &http.Client{Transport: forTokens, Timeout: 30 * time.Second}, next: next}
+	return &credentials{tokenClient: web.NewTokenClient(tokenSource, forTokens), next: next}
 }
 
 func (c *credentials) forget() { c.authorised.Store(nil) }
@@ -62,7 +65,7 @@ func (c *credentials) client(ctx context.Context) (*http.Client, error) {
 				return nil, result.Err
 			}
 		case <-ctx.Done():
-			return nil, explainToken(ctx.Err())
+			return nil, explainToken(ctx.Err(), nil)
 		}
 	}
 }
@@ -90,7 +93,7 @@ func (c *credentials) find() error {
 	found.TokenProvider = explainedTokens{found.TokenProvider}
 	client := &http.Client{Transport: c.next}
 	if err := httptransport.AddAuthorizationMiddleware(client, found); err != nil {
-		return explainToken(err)
+		return explainToken(err, nil)
 	}
 	c.authorised.Store(client)
 	return nil
@@ -116,29 +119,25 @@ func hasCredentialFile() bool {
 type explainedTokens struct{ source auth.TokenProvider }
 
 func (t explainedTokens) Token(ctx context.Context) (*auth.Token, error) {
+	ctx, lastFailure := web.LastTokenFailure(ctx)
 	token, err := t.source.Token(ctx)
 	if err != nil {
-		return nil, explainToken(err)
+		return nil, explainToken(err, lastFailure())
 	}
 	return token, nil
 }
 
 // explainToken never quotes the SDK, whose errors hold whole answers of the token service.
-func explainToken(err error) error {
-	const source = "the Google credential source"
-	failure := &uploaders.Error{Cause: source + " gave no token"}
-	refusal, refused := errors.AsType[*auth.Error](err)
+func explainToken(err error, seen *uploaders.Error) error {
 	answer, answered := errors.AsType[*metadata.Error](err)
 	_, noAccount := errors.AsType[metadata.NotDefinedError](err)
-	switch network := web.Network(source, err); {
-	case refused && refusal.Response != nil:
-		failure = web.Refusal(source, refusal.Response.StatusCode, "", err)
+	switch {
 	case answered:
-		failure = web.Refusal(source, answer.Code, "", err)
+		seen = web.Refusal(tokenSource, answer.Code, "", err)
 	case noAccount:
-		failure.Cause, failure.Permanent = "this machine has no Google service account", true
-	case network != nil:
-		failure = network
+		seen = &uploaders.Error{Cause: "this machine has no Google service account", Permanent: true}
+	default:
+		seen = cmp.Or(seen, web.Network(tokenSource, err), &uploaders.Error{Cause: "the Google credentials yield no token", Permanent: true})
 	}
-	return &uploaders.Error{Cause: failure.Cause, Remedy: credentialsRemedy, Permanent: failure.Permanent, Err: err}
+	return &uploaders.Error{Cause: seen.Cause, Remedy: credentialsRemedy, Permanent: seen.Permanent, Err: err}
 }

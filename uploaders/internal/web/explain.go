@@ -91,7 +91,7 @@ func Network(service string, err error) *uploaders.Error {
 		failure.Cause, failure.Unsure = "lost the connection to "+service+": "+reason(operation), true
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		failure.Cause, failure.Unsure = service+" did not answer in time", true
-	case wasSent, errors.Is(err, io.ErrUnexpectedEOF):
+	case wasSent, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		failure.Cause, failure.Unsure = "lost the connection to "+service+" before it answered", true
 	default:
 		return nil

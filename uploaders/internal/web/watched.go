@@ -9,13 +9,10 @@ import (
 )
 
 // watched gives each request its own watchdog.
-type watched struct{ next http.RoundTripper }
+type watched struct{ next *http.Transport }
 
 func (w watched) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, dog := watch.Transfer(request.Context())
-	if dog == nil {
-		return w.next.RoundTrip(request)
-	}
 	request = request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(info httptrace.GotConnInfo) { dog.SetBacklog(backlogOf(info.Conn)) },
 	}))
@@ -31,11 +28,18 @@ func (w watched) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		return nil, err
 	}
-	if response.StatusCode < http.StatusMultipleChoices {
+	refused := response.StatusCode >= http.StatusMultipleChoices
+	if !refused {
 		dog.Accepted()
 	}
 	dog.Feed()
-	response.Body = answerBody{response.Body, dog}
+	response.Body = answerBody{response.Body, dog, func() {
+		dog.Stop()
+		// A store that refuses a body unread may then close the connection unannounced, under the next request.
+		if refused {
+			w.next.CloseIdleConnections()
+		}
+	}}
 	return response, nil
 }
 
@@ -53,7 +57,8 @@ func (b sentBody) Read(p []byte) (int, error) {
 // answerBody counts the white space that S3 trickles while it assembles an object as a sign of life.
 type answerBody struct {
 	io.ReadCloser
-	dog *watch.Dog
+	dog    *watch.Dog
+	closed func()
 }
 
 func (b answerBody) Read(p []byte) (int, error) {
@@ -63,6 +68,6 @@ func (b answerBody) Read(p []byte) (int, error) {
 }
 
 func (b answerBody) Close() error {
-	defer b.dog.Stop()
+	defer b.closed()
 	return b.ReadCloser.Close()
 }

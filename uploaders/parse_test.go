@@ -1,0 +1,135 @@
+package uploaders_test
+
+import (
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"profwrap/uploaders"
+)
+
+// The properties run the same cases every time, unless -rapid.seed says otherwise.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "3000", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	m.Run()
+}
+
+func TestAcceptedForms(t *testing.T) {
+	const azure = "https://acct.blob.core.windows.net/box"
+	for text, want := range map[string]string{
+		"s3://bucket":                   "s3://bucket",
+		` "S3A://bucket//a/./b/" `:      "s3://bucket/a/b",
+		"s3n:///bucket/Case %20+#ü\n":   "s3://bucket/Case %20+#ü",
+		"'gs://my_bucket.example/a'":    "gs://my_bucket.example/a",
+		"azblob://box/a?sv=1&sig=x%2By": "azblob://box/a",
+
+		"abfss://box@acct.dfs.core.windows.net/a b":         azure + "/a%20b",
+		"wasb://box@Acct.blob.core.windows.net":             azure,
+		"abfs://box@acct/a":                                 azure + "/a",
+		"wasbs://box@acct.blob.core.chinacloudapi.cn/a":     "https://acct.blob.core.chinacloudapi.cn/box/a",
+		"HTTPS://acct.dfs.core.windows.net/box/a%20b/?":     azure + "/a%20b",
+		azure + "/100%?sv=1&sig=x":                          azure + "/100%25",
+		"http://127.0.0.1:10000/devstoreaccount1/box/a":     "http://127.0.0.1:10000/devstoreaccount1/box/a",
+		"https://files.example.com/box/a?sig=x":             "https://files.example.com/box/a",
+		"https://acct.z1.blob.storage.azure.net:443/box///": "https://acct.z1.blob.storage.azure.net:443/box",
+
+		"/var//profiles/": "/var/profiles", "profiles": "./profiles", "../up": "../up", ".": ".", "/": "/", "s3": "./s3",
+		"s3/bucket": "./s3/bucket", "run:1": "./run:1", "/mnt/a b/50%": "/mnt/a b/50%",
+		"file:///var/a%20b": "/var/a b", "file:/var/a": "/var/a", "FILE://localhost/var": "/var", "file://./here": "./here",
+		`C:\profiles`: `C:\profiles`, "c:/profiles": "c:/profiles", "file:///C:/a": "C:/a", `\\host\share`: `\\host\share`,
+	} {
+		destination, err := uploaders.ParseDestination(text)
+		if assert.NoError(t, err, text) {
+			assert.Equal(t, want, destination.String(), text)
+			dir, isDir := destination.LocalDir()
+			assert.Equal(t, !strings.Contains(want, "://"), isDir, text)
+			assert.Equal(t, isDir, dir == want, text)
+		}
+	}
+}
+
+func TestAzureParts(t *testing.T) {
+	for text, want := range map[string][]string{
+		"https://acct.blob.core.windows.net/box/a%20b?sv=1&sig=x%2By": {"acct", "box", "a b", "sv=1&sig=x%2By"},
+		"http://azurite:10000/acct/box/a?sig=x":                       {"acct", "box", "a", "sig=x"},
+		"abfss://box@acct.dfs.core.windows.net/a%20b":                 {"acct", "box", "a%20b", ""},
+		"azblob://box": {"", "box", "", ""},
+	} {
+		d, err := uploaders.ParseDestination(text)
+		require.NoError(t, err)
+		assert.Equal(t, want, []string{d.Account, d.Bucket, d.Prefix, d.SAS()}, text)
+	}
+}
+
+func TestMistakesGetTheirRemedy(t *testing.T) {
+	for text, remedy := range map[string]string{
+		` "" `: "empty", "s3:/bucket": "write s3://", "s3:bucket": "write s3://", "s3//bucket": "write s3://",
+		`s3:\\bucket`: "write s3://", "s3;//bucket": "write s3://", "gcs://bucket": "write gs://", "gcs:/bucket": "write gs://",
+		"az://box": "write azblob://", "ftp://host/a": "not a known scheme", "s4:/bucket": "not a known scheme",
+		"://bucket": "scheme", "s3 ://bucket": "scheme", "hdfs://namenode/a": "not supported",
+		"s3://": "no bucket", "s3://$BUCKET/a": "not valid", "s3://bucket/../a": "..", "s3://bucket/a\nb": "line break",
+		"s3://bucket?region=x": "environment", "s3://host:9000/bucket": "environment", "arn:aws:s3:::bucket": "s3://bucket",
+		"https://bucket.s3.amazonaws.com/a": "s3://bucket", "https://storage.googleapis.com/bucket": "gs://bucket",
+		"http://minio:9000/bucket": "AWS_ENDPOINT_URL", "acct.blob.core.windows.net/box": "scheme",
+		"https://acct.blob.core.windows.net": "no bucket or container", "https://acct.blob.core.windows.net/box?sv=1": "quote",
+		"https://acct.blob.core.windows.net/box/%2e%2e/a": "..", "abfss://acct.dfs.core.windows.net/box": "container@account",
+		"file://profiles": "three slashes", "~/profiles": "full path",
+	} {
+		_, err := uploaders.ParseDestination(text)
+		assert.ErrorContains(t, err, remedy, text)
+	}
+}
+
+var starts = rapid.SampledFrom([]string{
+	"s3://", "s3:/", "gs://", "gcs://", "azblob://", "abfss://", "wasbs://box@", "https://", "https:/", "http://127.0.0.1/",
+	"https://acct.blob.core.windows.net/", "abfs://box@acct.dfs.core.windows.net/", "file://", "file:///", "hdfs://", "/", "",
+})
+
+var pieces = rapid.SliceOfN(rapid.SampledFrom([]string{
+	"box", "acct", "devstoreaccount1", "/", "/", "//", ".", "..", `\`, "%", "%2F", "%2e", "%0a", "@", ":", "#", "?", "+", "ü", "a b", "C:",
+}), 0, 6)
+
+func drawText(t *rapid.T) string {
+	return starts.Draw(t, "start") + strings.Join(pieces.Draw(t, "pieces"), "")
+}
+
+func TestCanonicalFormIsStableAndKeysStayInside(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		first, err := uploaders.ParseDestination(drawText(t))
+		if err != nil {
+			return
+		}
+		second, err := uploaders.ParseDestination(first.String())
+		require.NoError(t, err)
+		require.Equal(t, first, second)
+
+		name := strings.Join(pieces.Draw(t, "name"), "")
+		if key, err := first.Key(name); err == nil && first.Kind != uploaders.Dir {
+			require.Equal(t, strings.TrimPrefix(first.Prefix+"/"+name, "/"), key)
+			require.NotContains(t, strings.Split(strings.ReplaceAll(key, `\`, "/"), "/"), "..")
+		}
+	})
+}
+
+func TestSecretsAreNeverShown(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.SampledFrom([]string{
+			drawText(t) + "?sv=1&sig=SECRET",
+			drawText(t) + "sv=1&sig=SECRET",
+			drawText(t) + "AccountName=acct;AccountKey=SECRET",
+			rapid.SampledFrom([]string{"s3://", "s3a:/", "gs://", "https://", "abfss://", "ftp://"}).Draw(t, "scheme") +
+				"user:SECRET" + rapid.SampledFrom([]string{"", "/x", "?x", "#x"}).Draw(t, "tail") + "@acct.blob.core.windows.net/box",
+		}).Draw(t, "text")
+		d, err := uploaders.ParseDestination(text)
+		require.NotContains(t, strings.ToUpper(fmt.Sprintf("%v %#v %s %v", d, d, d.URL("name"), err)), "SECRET")
+	})
+}

@@ -1,0 +1,103 @@
+package stores_test
+
+import (
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"profwrap/internal/testservers"
+)
+
+func containerURL(endpoint string, p place) string {
+	return endpoint + "/" + testservers.AzuriteAccount + "/" + testservers.Bucket + "/" + p.prefix
+}
+
+var azureCases = cases{
+	"a_corrupted_block": func(t *testing.T, p place) { corruptedPartIsSentAgain(t, p) },
+
+	// In each case every credential after the one that should win is one that the server refuses.
+	"credential_order": func(t *testing.T, p place) {
+		address, sas := containerURL(p.server.Endpoint(), p), testservers.AzuriteSAS(t, "cw")
+		const (
+			account  = "AZURE_STORAGE_ACCOUNT=" + testservers.AzuriteAccount
+			key      = "AZURE_STORAGE_KEY=" + testservers.AzuriteKey + "\n"
+			wrongKey = "AZURE_STORAGE_KEY=d3Jvbmc="
+			wrongSAS = "AZURE_STORAGE_SAS_TOKEN=sv=2021-08-06&sig=wrong"
+		)
+		otherAccount := "AZURE_STORAGE_CONNECTION_STRING=AccountName=other;AccountKey=d3Jvbmc=;BlobEndpoint=" + deadEndpoint() + "/other"
+		hadoop := "wasbs://profiles@" + testservers.AzuriteAccount + ".blob.localhost/" + p.prefix
+		for name, c := range map[string]struct {
+			destination string
+			env         []string
+		}{
+			"sas-in-url":        {address + "?" + sas, append(p.server.WrongCredentialsEnv(), account, wrongKey, wrongSAS)},
+			"sas-in-azblob":     {p.destination() + "?" + sas, p.server.WrongCredentialsEnv()},
+			"connection-string": {address, append(p.server.Env(), account, wrongKey, wrongSAS)},
+			"hadoop-form":       {hadoop, p.server.Env()},
+			"key":               {address, []string{account, key, wrongSAS}},
+			"sas-token":         {address, []string{account, "AZURE_STORAGE_SAS_TOKEN=?" + sas}},
+			"other-account":     {address, []string{otherAccount, key}},
+		} {
+			store := open(t, c.destination, c.env)
+			require.NoError(t, create(t, store, name, small), name)
+			p.requireHolds(t, name, small)
+			assert.NotContains(t, store.URL(name), "sig=")
+		}
+	},
+
+	"a_sas_stays_out_of_errors": func(t *testing.T, p place) {
+		sas := testservers.AzuriteSAS(t, "r")
+		requireExplained(t, create(t, open(t, containerURL(p.server.Endpoint(), p)+"?"+sas, nil), "small", small), true, "the SAS in the URL")
+		requireExplained(t, create(t, open(t, containerURL(deadEndpoint(), p)+"?"+sas, nil), "small", small), false, "network")
+	},
+
+	"bad_settings": func(t *testing.T, p place) {
+		for setting, remedy := range map[string]string{
+			"AZURE_STORAGE_KEY=":                             "AZURE_STORAGE_ACCOUNT",
+			"AZURE_STORAGE_CONNECTION_STRING=garbled-secret": "copy it whole",
+		} {
+			_, err := tryOpen(t, p.destination(), []string{setting})
+			requireExplained(t, err, true, remedy)
+		}
+		_, err := tryOpen(t, containerURL(p.server.Endpoint(), p), []string{"AZURE_STORAGE_KEY=garbled-secret"})
+		requireExplained(t, err, true, "copy it whole")
+	},
+
+	"a_managed_identity_that_comes_up_late": func(t *testing.T, p place) {
+		// Azurite takes no tokens without more set-up, so the front trades ours for a SAS.
+		sas := testservers.AzuriteSAS(t, "cw")
+		endpoint, certificate := tlsProxy(t, p.server, func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+			assert.Equal(t, "Bearer token-secret", r.Header.Get("Authorization"))
+			r.Header.Del("Authorization")
+			r.URL.RawQuery = sas
+			store.ServeHTTP(w, r)
+		})
+		none := open(t, containerURL(endpoint, p), []string{"SSL_CERT_FILE=" + certificate})
+		requireExplained(t, create(t, none, "small", small), true, "identity")
+
+		var status atomic.Int64
+		identity := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if status.Load() == 0 {
+				panic(http.ErrAbortHandler)
+			}
+			w.WriteHeader(int(status.Load()))
+			fmt.Fprint(w, `{"access_token": "token-secret", "expires_in": 3600, "token_type": "Bearer"}`)
+		}))
+		store := open(t, containerURL(endpoint, p), []string{"SSL_CERT_FILE=" + certificate,
+			"AZURE_TOKEN_CREDENTIALS=ManagedIdentityCredential", "IDENTITY_ENDPOINT=" + identity, "IDENTITY_HEADER=header",
+			// The SDK caches tokens for the process, by identity.
+			"AZURE_CLIENT_ID=" + identity})
+		requireExplained(t, create(t, store, "small", small), false, "identity")
+		status.Store(http.StatusServiceUnavailable)
+		requireExplained(t, create(t, store, "small", small), false, "identity")
+		status.Store(http.StatusBadRequest)
+		requireExplained(t, create(t, store, "small", small), true, "identity")
+		status.Store(http.StatusOK)
+		require.NoError(t, create(t, store, "small", small))
+		p.requireHolds(t, "small", small)
+	},
+}

@@ -1,0 +1,137 @@
+package stores_test
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/pem"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var gcsCases = cases{
+	// fake-gcs-server does not verify the checksum of a resumable upload, so this checks that it is given one.
+	"the_last_chunk_carries_the_checksum": func(t *testing.T, p place) {
+		sum := binary.BigEndian.AppendUint32(nil, crc32.Checksum(large, crc32.MakeTable(crc32.Castagnoli)))
+		store := p.openVia(t, proxy(t, p.server, once(t, commits, func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+			assert.Equal(t, "crc32c="+base64.StdEncoding.EncodeToString(sum), r.Header.Get("X-Goog-Hash"))
+			store.ServeHTTP(w, r)
+		})))
+		require.NoError(t, create(t, store, "large", large))
+	},
+
+	// roles/storage.objectCreator allows these and nothing else.
+	"only_uploads_are_requested": func(t *testing.T, p place) {
+		store := p.openVia(t, proxy(t, p.server, func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+			assert.Equal(t, "POST /upload/storage/v1/b/profiles/o", r.Method+" "+r.URL.Path)
+			store.ServeHTTP(w, r)
+		}))
+		for name, content := range sizes {
+			require.NoError(t, create(t, store, name, content))
+		}
+	},
+
+	"a_dropped_session_starts_again": func(t *testing.T, p place) {
+		store, _ := retrying(p.openVia(t, proxy(t, p.server, once(t, commits, answer(http.StatusGone)))), 0)
+		require.NoError(t, create(t, store, "large", large))
+		p.requireHolds(t, "large", large)
+	},
+
+	"denied": func(t *testing.T, p place) {
+		store := p.openVia(t, proxy(t, p.server, answer(http.StatusForbidden)))
+		requireExplained(t, create(t, store, "small", small), true, "roles/storage.objectCreator")
+	},
+
+	"a_metadata_server_that_comes_up_late": func(t *testing.T, p place) {
+		var status atomic.Int64
+		metadata := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(int(status.Load()))
+			fmt.Fprint(w, `{"access_token": "token-secret", "expires_in": 3600, "token_type": "Bearer"}`)
+		}))
+		env := googleStandIn(t, p, func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+			assert.Equal(t, "Bearer token-secret", r.Header.Get("Authorization"))
+			store.ServeHTTP(w, r)
+		})
+		store := open(t, p.destination(), append(env, "GCE_METADATA_HOST="+strings.TrimPrefix(metadata, "http://")))
+
+		status.Store(http.StatusNotFound)
+		requireExplained(t, create(t, store, "small", small), true, "service account")
+		status.Store(http.StatusRequestTimeout)
+		requireExplained(t, create(t, store, "small", small), false, "service account")
+		status.Store(http.StatusOK)
+		require.NoError(t, create(t, store, "small", small))
+		p.requireHolds(t, "small", small)
+	},
+
+	"bad_credential_files": func(t *testing.T, p place) {
+		refusing := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, `{"error": "invalid_grant", "error_description": "echoed-secret"}`, http.StatusBadRequest)
+		}))
+		file := func(content string) string {
+			path := filepath.Join(t.TempDir(), "credentials.json")
+			require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+			return path
+		}
+		env := googleStandIn(t, p, pass)
+		for _, value := range []string{
+			`{"private_key": "pasted-secret"}`,
+			file("garbled-secret"),
+			file(`{"type": "external_account_authorized_user", "client_id": "a", "client_secret": "b", "refresh_token": "c", "token_url": "` + refusing + `"}`),
+		} {
+			store := open(t, p.destination(), append(env, "GOOGLE_APPLICATION_CREDENTIALS="+value))
+			requireExplained(t, create(t, store, "small", small), true, "GOOGLE_APPLICATION_CREDENTIALS")
+		}
+	},
+}
+
+// googleStandIn returns an environment in which the real endpoint's name leads, through HTTPS_PROXY, to the test's
+// server. The emulator variable would switch credentials off.
+func googleStandIn(t *testing.T, p place, handle fault) []string {
+	_, key, err := ed25519.GenerateKey(nil)
+	require.NoError(t, err)
+	template := &x509.Certificate{DNSNames: []string{"storage.googleapis.com"}, NotAfter: time.Now().Add(time.Hour)}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "ca.pem")
+	require.NoError(t, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600))
+
+	front := httptest.NewUnstartedServer(frontOf(t, p.server, handle))
+	front.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}}
+	front.StartTLS()
+	t.Cleanup(front.Close)
+
+	tunnel := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		server, err := net.Dial("tcp", front.Listener.Addr().String())
+		if !assert.NoError(t, err) {
+			return
+		}
+		client, _, err := http.NewResponseController(w).Hijack()
+		if !assert.NoError(t, err) {
+			return
+		}
+		defer client.Close()
+		fmt.Fprint(client, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() {
+			defer server.Close()
+			_, _ = io.Copy(server, client)
+		}()
+		_, _ = io.Copy(client, server)
+	}))
+	return []string{"HTTPS_PROXY=" + tunnel, "SSL_CERT_FILE=" + path}
+}
