@@ -19,10 +19,10 @@ import (
 const credentialsRemedy = "give the container a role, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
 
 // answerIn returns the HTTP answer behind err, or nil if none came.
-func answerIn(err error) *http.Response {
+func answerIn(err error) *smithyhttp.Response {
 	if failure, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && failure.Response != nil &&
 		failure.Response.Response != nil && failure.Response.StatusCode != 0 {
-		return failure.Response.Response
+		return failure.Response
 	}
 	return nil
 }

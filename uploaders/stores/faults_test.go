@@ -17,7 +17,9 @@ import (
 )
 
 // carriesData picks the requests with some of the object in them. GCS sends a small object with no declared length.
-func carriesData(r *http.Request) bool { return r.ContentLength < 0 || r.ContentLength > 10<<10 }
+func carriesData(r *http.Request) bool {
+	return r.ContentLength < 0 || r.ContentLength >= int64(len(small))
+}
 
 // isShortPart picks the last part of the large object.
 func isShortPart(r *http.Request) bool { return r.ContentLength == 1<<20+1 }

@@ -31,7 +31,8 @@ import (
 )
 
 var (
-	small = randomBytes(100 << 10)
+	// One write carries it, so a store that refuses it unread cannot reset the connection half-way.
+	small = randomBytes(2 << 10)
 	large = randomBytes(parts.MinSize + 1<<20 + 1)
 	sizes = map[string][]byte{"small": small, "large": large}
 )
