@@ -1,0 +1,29 @@
+# The tags leave the gRPC transport out of the Google client, which halves the file and the start-up time.
+TAGS := disable_grpc_modules,grpcnotrace
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+TOOLS := $(or $(PROFWRAP_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/profwrap/tools)
+export CGO_ENABLED := 0
+
+.PHONY: build demo tools test lint clean
+
+build:
+	go build -tags $(TAGS) -ldflags '-s -w -X profwrap/internal/version.stamped=$(VERSION)' -o bin/ ./cmd/...
+
+demo: build
+	scripts/fetch-tools.sh jdk
+	scripts/demo.sh '$(TOOLS)/bin/jdk'
+
+tools:
+	scripts/fetch-tools.sh
+
+# One package at a time, since most start servers or JVMs.
+test: tools
+	go test -tags $(TAGS) -count=1 -p 1 -timeout 30m ./...
+
+lint:
+	scripts/fetch-tools.sh golangci-lint
+	go vet -tags $(TAGS) ./...
+	'$(TOOLS)/bin/golangci-lint' run
+
+clean:
+	rm -rf bin profiles

@@ -1,0 +1,12 @@
+// Command profwrap is an init for containers that profiles the app and uploads the profile before it exits.
+package main
+
+import (
+	"os"
+
+	"profwrap/wrapper"
+)
+
+func main() {
+	os.Exit(wrapper.Run(os.Args))
+}

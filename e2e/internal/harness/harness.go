@@ -1,0 +1,74 @@
+// Package harness runs the built profwrap as a real PID 1, in PID and mount namespaces with a /tmp of their own.
+package harness
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// scratch is outside /tmp, which each Box covers with its own.
+var scratch string
+
+// Main is the TestMain of a package that uses the harness.
+func Main(m *testing.M) {
+	var err error
+	if scratch, err = os.MkdirTemp("/var/tmp", "profwrap-test-"); err == nil {
+		err = os.Chmod(scratch, 0o755) // Some apps run as another user.
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	os.RemoveAll(scratch)
+	os.Exit(code)
+}
+
+// Root is the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..", "..")
+}
+
+var builds sync.Map
+
+// Build runs command once per test binary to fill a folder that all tests share, and returns the folder.
+func Build(t testing.TB, name string, command func(dir string) *exec.Cmd) string {
+	t.Helper()
+	dir := filepath.Join(scratch, "build-"+name)
+	once, _ := builds.LoadOrStore(name, sync.OnceValue(func() error {
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			return err
+		}
+		if output, err := command(dir).CombinedOutput(); err != nil {
+			return fmt.Errorf("building %s: %w\n%s", name, err, output)
+		}
+		return nil
+	}))
+	require.NoError(t, once.(func() error)())
+	return dir
+}
+
+// GoProgram builds the program in a folder of the checkout as `make build` does.
+func GoProgram(t testing.TB, folder string) string {
+	t.Helper()
+	name := filepath.Base(folder)
+	return filepath.Join(Build(t, name, func(dir string) *exec.Cmd {
+		build := exec.Command("go", "build", "-tags", "disable_grpc_modules,grpcnotrace", "-ldflags=-s -w", "-o", dir, "./"+folder)
+		build.Dir, build.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
+		return build
+	}), name)
+}
+
+// Profwrap is the program under test.
+func Profwrap(t testing.TB) string { return GoProgram(t, "cmd/profwrap") }
+
+// Probe is an app that reports what its init does to it.
+func Probe(t testing.TB) string { return GoProgram(t, "e2e/internal/probe") }

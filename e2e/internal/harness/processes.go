@@ -1,0 +1,67 @@
+package harness
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/prometheus/procfs"
+	"github.com/stretchr/testify/require"
+)
+
+// Process is one of a container's, seen from outside.
+type Process struct {
+	// HostPID is for signals from the test; PID is what the container sees.
+	HostPID, PID int
+	CommandLine  string
+	State        string
+}
+
+// Processes lists the container's, PID 1 among them. It never includes a process from outside its namespace.
+func (c *Container) Processes() []Process {
+	namespaceOf := func(pid int) string {
+		link, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", pid))
+		return link
+	}
+	ours := namespaceOf(c.command.Process.Pid)
+	if ours == "" || ours == namespaceOf(os.Getpid()) {
+		return nil
+	}
+	var found []Process
+	all, _ := procfs.AllProcs()
+	for _, proc := range all {
+		if namespaceOf(proc.PID) != ours {
+			continue
+		}
+		args, _ := proc.CmdLine()
+		stat, _ := proc.Stat()
+		if status, err := proc.NewStatus(); err == nil && len(status.NSpids) > 0 {
+			found = append(found, Process{proc.PID, int(status.NSpids[len(status.NSpids)-1]), strings.Join(args, " "), stat.State})
+		}
+	}
+	return found
+}
+
+// Find waits for a process other than PID 1 whose command line starts with prefix.
+func (c *Container) Find(prefix string) (found Process) {
+	c.t.Helper()
+	Eventually(c.t, "a process "+prefix, func() bool {
+		for _, found = range c.Processes() {
+			if found.PID != 1 && strings.HasPrefix(found.CommandLine, prefix) {
+				return true
+			}
+		}
+		return false
+	})
+	return found
+}
+
+// RecorderCommand is the recorder's command line.
+const RecorderCommand = "profwrap --internal-recorder"
+
+// SignalProcess signals the process that Find gives.
+func (c *Container) SignalProcess(prefix string, sig syscall.Signal) {
+	c.t.Helper()
+	require.NoError(c.t, syscall.Kill(c.Find(prefix).HostPID, sig))
+}

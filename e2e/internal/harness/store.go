@@ -1,0 +1,106 @@
+package harness
+
+import (
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"profwrap/internal/testservers"
+	"profwrap/wrapper/manifest"
+)
+
+// Store is a folder that holds runs.
+type Store struct {
+	Dir string
+	t   testing.TB
+}
+
+// Store is the destination of a Profiling box.
+func (b *Box) Store() Store { return StoreAt(b.t, filepath.Join(b.Dir, "store")) }
+
+// StoreAt reads the runs in dir.
+func StoreAt(t testing.TB, dir string) Store { return Store{dir, t} }
+
+// Download copies what a server holds below prefix.
+func Download(t testing.TB, server *testservers.Server, prefix string) Store {
+	t.Helper()
+	store := StoreAt(t, t.TempDir())
+	for _, key := range server.List(t, prefix+"/") {
+		local := store.Path(strings.TrimPrefix(key, prefix+"/"))
+		require.NoError(t, os.MkdirAll(filepath.Dir(local), 0o755))
+		require.NoError(t, os.WriteFile(local, server.Get(t, key), 0o644))
+	}
+	return store
+}
+
+// Path is where an object is.
+func (s Store) Path(name string) string { return filepath.Join(s.Dir, name) }
+
+// Names lists the objects, sorted.
+func (s Store) Names() []string {
+	var names []string
+	_ = fs.WalkDir(os.DirFS(s.Dir), ".", func(name string, entry fs.DirEntry, _ error) error { // No folder, no objects.
+		if entry != nil && !entry.IsDir() {
+			names = append(names, name)
+		}
+		return nil
+	})
+	slices.Sort(names)
+	return names
+}
+
+// Read returns an object's content.
+func (s Store) Read(name string) string {
+	s.t.Helper()
+	content, err := os.ReadFile(s.Path(name))
+	require.NoError(s.t, err)
+	return string(content)
+}
+
+// Run is a finished run.
+type Run struct {
+	manifest.Manifest
+	// Profiles are the paths of the profiles that are in the store.
+	Profiles []string
+}
+
+// Run reads a run's manifest, and checks that the store holds each file as it claims.
+func (s Store) Run(name string) Run {
+	s.t.Helper()
+	var run Run
+	require.NoError(s.t, json.Unmarshal([]byte(s.Read(name+manifest.ManifestSuffix)), &run.Manifest))
+	require.Equal(s.t, 1, run.Format)
+	require.FileExists(s.t, s.Path(name+manifest.StartSuffix))
+	for _, file := range run.Files {
+		object := path.Join(path.Dir(name), file.Name)
+		if file.State == manifest.Lost {
+			require.NotEmpty(s.t, file.Note, "a lost file has a cause")
+			continue
+		}
+		content := []byte(s.Read(object))
+		require.EqualValues(s.t, len(content), file.Bytes, object)
+		require.Equal(s.t, fmt.Sprintf("%08x", crc32.Checksum(content, crc32.MakeTable(crc32.Castagnoli))), file.CRC32C, object)
+		if file.Kind == manifest.KindProfile {
+			run.Profiles = append(run.Profiles, s.Path(object))
+		}
+	}
+	return run
+}
+
+// States maps each file's name to its state.
+func (r Run) States() map[string]manifest.State {
+	states := map[string]manifest.State{}
+	for _, file := range r.Files {
+		states[file.Name] = file.State
+	}
+	return states
+}

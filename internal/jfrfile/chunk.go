@@ -1,0 +1,80 @@
+// Package jfrfile checks, repairs and scrubs Java Flight Recorder files. The libraries that read JFR decode samples;
+// none walks a chunk's frame or edits it in place.
+package jfrfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// HeaderSize is the length of a chunk's header.
+const HeaderSize = 68
+
+const (
+	// generationOffset holds 0 once the chunk is closed, and 255 while the JVM rewrites the header.
+	generationOffset = 64
+	updating         = 255
+)
+
+// Magic starts every chunk.
+var Magic = []byte("FLR\x00")
+
+// ErrNotFlushed marks a chunk whose writer has not yet made any of it readable.
+var ErrNotFlushed = errors.New("the chunk was never flushed")
+
+// Header is the start of a chunk. A file is one or more chunks, each complete in itself.
+type Header struct {
+	// Size counts the bytes up to the last flush.
+	Size       int64
+	StartNanos int64
+	Closed     bool
+
+	constantsOffset, metadataOffset int64
+	raw                             [HeaderSize]byte
+}
+
+// ReadHeader reads the header of the chunk at offset, which a JVM may still be writing.
+func ReadHeader(file io.ReaderAt, offset int64) (Header, error) {
+	var h Header
+	for range 100 {
+		previous := h.raw
+		if n, err := file.ReadAt(h.raw[:], offset); n < HeaderSize {
+			if errors.Is(err, io.EOF) {
+				err = ErrNotFlushed
+			}
+			return h, err
+		}
+		if h.raw == previous && h.raw[generationOffset] != updating {
+			break
+		}
+	}
+	if !bytes.HasPrefix(h.raw[:], Magic) {
+		return h, errors.New("not a JFR chunk")
+	}
+	if major := binary.BigEndian.Uint16(h.raw[4:]); major != 1 && major != 2 {
+		return h, fmt.Errorf("JFR format %d is not known", major)
+	}
+	field := func(at int) int64 { return int64(binary.BigEndian.Uint64(h.raw[at:])) }
+	h.Size, h.constantsOffset, h.metadataOffset, h.StartNanos = field(8), field(16), field(24), field(32)
+	if h.metadataOffset == 0 || h.constantsOffset == 0 {
+		return h, ErrNotFlushed
+	}
+	if min(h.metadataOffset, h.constantsOffset) < HeaderSize || max(h.metadataOffset, h.constantsOffset) >= h.Size {
+		return h, errors.New("the chunk's header contradicts itself")
+	}
+	h.Closed = h.raw[generationOffset] == 0
+	return h, nil
+}
+
+// CopyChunk writes the chunk at offset up to its last flush, marked as closed: readers wait for an open one.
+func CopyChunk(to io.Writer, from io.ReaderAt, offset int64, h Header) error {
+	h.raw[generationOffset] = 0
+	if _, err := to.Write(h.raw[:]); err != nil {
+		return err
+	}
+	_, err := io.CopyN(to, io.NewSectionReader(from, offset+HeaderSize, h.Size-HeaderSize), h.Size-HeaderSize)
+	return err
+}

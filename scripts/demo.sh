@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Profiles examples/java/Demo.java under bin/profwrap, stops it as Kubernetes would, and shows what is left.
+# Usage: demo.sh JDK
+set -euo pipefail
+cd "$(dirname "$0")/.."
+jdk=$1
+[ -x "$jdk/bin/javac" ] || { echo "The demo needs JDK 17 or later: install one, or micromamba to fetch it." >&2; exit 1; }
+
+classes=$(mktemp -d)
+trap 'rm -rf "$classes"' EXIT
+"$jdk/bin/javac" -d "$classes" examples/java/Demo.java
+
+name=demo_$(date -u +%Y%m%dT%H%M%SZ)
+PROFWRAP_DESTINATION=./profiles PROFWRAP_OUTPUT=$name bin/profwrap -- "$jdk/bin/java" -cp "$classes" Demo &
+sleep 5
+echo "Sending SIGTERM"
+kill -TERM $!
+wait $! || echo "The exit code is the JVM's: $?"
+
+echo
+ls -l profiles/"$name".*
+echo
+echo "Samples by method, as the JDK's own reader finds them:"
+"$jdk/bin/jfr" print --events jdk.ExecutionSample --stack-depth 1 "profiles/$name.jfr" |
+  sed -n '/stackTrace = \[/{n;s/(.*//;p;}' | sort | uniq -c | sort -rn | sed -n 1,5p

@@ -1,0 +1,167 @@
+// Package config reads the PROFWRAP_* variables. It does no I/O, because it also runs in the init.
+package config
+
+import (
+	"errors"
+	"log/slog"
+	"reflect"
+	"regexp"
+	"syscall"
+	"time"
+
+	"github.com/kelseyhightower/envconfig"
+
+	"profwrap/uploaders"
+	"profwrap/wrapper/internal/problem"
+)
+
+// Prefix starts the name of every setting.
+const Prefix = "PROFWRAP_"
+
+// The values of Settings.Profiler that name no tool.
+const (
+	ProfilerAuto = "auto"
+	ProfilerNone = "none"
+)
+
+// Level is how much a profiler records.
+type Level string
+
+// The levels, from least to most.
+const (
+	LevelOff     Level = "off"
+	LevelLight   Level = "light"
+	LevelNormal  Level = "normal"
+	LevelVerbose Level = "verbose"
+)
+
+// Settings has one field for each variable. No field has an `envconfig:"NAME"` tag: that would also read the plain
+// NAME, which is the app's.
+type Settings struct {
+	Destination  Setting[uploaders.Destination]
+	Profiler     Setting[string]
+	Target       Setting[*regexp.Regexp]
+	ProfilerArgs Setting[string] `split_words:"true"`
+	Command      Setting[[]string]
+	StopSignal   Setting[syscall.Signal] `split_words:"true"`
+	Output       Setting[Output]
+	Level        Setting[Level]
+	Interval     Setting[time.Duration]
+	Delay        Setting[time.Duration]
+	Duration     Setting[time.Duration]
+	Collect      Setting[[]string]
+	FlushTimeout Setting[time.Duration] `split_words:"true"`
+	SpoolDir     Setting[string]        `split_words:"true"`
+	SpoolLimit   Setting[int64]         `split_words:"true"`
+	Strict       Setting[bool]
+	LogLevel     Setting[slog.Level] `split_words:"true"`
+	LogFormat    Setting[string]     `split_words:"true"`
+}
+
+// Defaults returns the settings as they are with no variable set. profilers are the names that PROFILER may take.
+func Defaults(profilers []string) *Settings {
+	return &Settings{
+		Destination: define("DESTINATION", uploaders.ParseDestination, "./profiles",
+			"where profiles go: s3://, gs://, azblob://, abfss://, wasbs://, an Azure https:// URL or a directory").secret(),
+		Profiler: define("PROFILER", keywordParser(profilerNames(profilers)...), "",
+			"one of "+orList(profilerNames(profilers))).shown("auto if DESTINATION or OUTPUT is set, else none"),
+		Target: define("TARGET", parsePattern, "",
+			"a regular expression on the command line of the process to profile").shown("the first that fits"),
+		ProfilerArgs: define("PROFILER_ARGS", parseText, "",
+			"extra options in the tool's own syntax; they win over ours"),
+		Command: define("COMMAND", parseCommand, "",
+			"for custom: the tool's command line; %o is the output path, %p the app's PID, %c the app's command"),
+		StopSignal: define("STOP_SIGNAL", parseSignal, "INT",
+			"for custom beside the app: the signal that makes the tool write its output"),
+		Output: define("OUTPUT", ParseOutput, "",
+			"the run's name: %h host, %p the app's PID, %t UTC start time, %q{VAR} a variable, %% a percent sign").shown(defaultName),
+		Level: define("LEVEL", ParseLevel, "normal",
+			"off, light, normal or verbose"),
+		Interval: define("INTERVAL", parseInterval, "",
+			"cut and upload a segment this often; 0 gives one file at the end").shown("60s for most profilers"),
+		Delay: define("DELAY", ParseDuration, "",
+			"start recording this long after the app starts"),
+		Duration: define("DURATION", ParseDuration, "",
+			"stop recording after this long; the app runs on"),
+		Collect: define("COLLECT", parseGlobs, "",
+			"globs of the app's own files to upload at the end, separated by commas"),
+		FlushTimeout: define("FLUSH_TIMEOUT", parseTimeout, "10m",
+			"the longest that the container stays alive after the app has exited"),
+		SpoolDir: define("SPOOL_DIR", parsePath, "",
+			"where files wait for their upload").shown("$TMPDIR"),
+		SpoolLimit: define("SPOOL_LIMIT", parseSize, "",
+			"the most that may wait there; beyond it the oldest segments go").shown("half the free space, at most 2Gi"),
+		Strict: define("STRICT", parseBool, "false",
+			"exit 125 on a set-up problem instead of running the app unprofiled"),
+		LogLevel: define("LOG_LEVEL", parseLogLevel, "info",
+			"debug, info, warn or error"),
+		LogFormat: define("LOG_FORMAT", keywordParser("text", "json"), "text",
+			"text or json"),
+	}
+}
+
+// Load reads the environment. A setting that is wrong keeps its default, so the result can still say how to log
+// and whether to be strict. The error names every one.
+func Load(profilers []string) (*Settings, error) {
+	s := Defaults(profilers)
+	if err := envconfig.Process("profwrap", s); err != nil {
+		return s, err
+	}
+	var failures []error
+	for _, entry := range s.All() {
+		failures = append(failures, entry.Err)
+	}
+	failures = append(failures, s.resolve())
+	return s, oneLine(failures)
+}
+
+// resolve fills in the defaults that depend on other settings.
+func (s *Settings) resolve() error {
+	if !s.Profiler.IsSet() {
+		s.Profiler.Value = ProfilerNone
+		if s.Destination.IsSet() || s.Output.IsSet() {
+			s.Profiler.Value = ProfilerAuto
+		}
+	}
+	if s.Destination.IsSet() || s.Output.Value.Dir == "" {
+		return nil
+	}
+	var err error
+	s.Destination.Value, err = uploaders.ParseDestination(s.Output.Value.Dir)
+	return err
+}
+
+// NeedsRecorder says whether there is anything to record or to upload.
+func (s *Settings) NeedsRecorder() bool {
+	return s.Profiler.Value != ProfilerNone || s.Collect.IsSet()
+}
+
+// All lists the settings in the order of the fields.
+func (s *Settings) All() []Entry {
+	var entries []Entry
+	fields := reflect.ValueOf(s).Elem()
+	for i := range fields.NumField() {
+		entries = append(entries, fields.Field(i).FieldByName("Entry").Interface().(Entry))
+	}
+	return entries
+}
+
+func oneLine(failures []error) error {
+	var found []error
+	for _, err := range failures {
+		if err != nil {
+			found = append(found, err)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return nil
+	case 1:
+		return found[0]
+	}
+	text := problem.Explain(found[0], "")
+	for _, err := range found[1:] {
+		text += ". Also, " + problem.Explain(err, "")
+	}
+	return errors.New(text)
+}

@@ -1,0 +1,211 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/docker/go-units"
+	"golang.org/x/sys/unix"
+
+	"profwrap/wrapper/internal/problem"
+)
+
+const (
+	minInterval = 100 * time.Millisecond
+	maxDuration = 10 * 365 * 24 * time.Hour
+)
+
+func keyword(text string) string { return strings.ToLower(Unquote(text)) }
+
+func parseText(text string) (string, error) { return Unquote(text), nil }
+
+func parsePath(text string) (string, error) { return filepath.Abs(Unquote(text)) }
+
+func keywordParser(choices ...string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		word := strings.ReplaceAll(keyword(text), "_", "-")
+		if slices.Contains(choices, word) {
+			return word, nil
+		}
+		cause := "not a known value"
+		if guess := Closest(word, choices); guess != "" {
+			cause += " (did you mean " + guess + "?)"
+		}
+		return "", problem.New(errors.New(cause), "use "+orList(choices))
+	}
+}
+
+// Closest returns the choice that word is most likely a typo of, or "".
+func Closest(word string, choices []string) string {
+	best, bestDistance := "", max(2, len(word)/3)+1
+	for _, choice := range choices {
+		if distance := levenshtein.ComputeDistance(word, choice); distance < bestDistance {
+			best, bestDistance = choice, distance
+		}
+	}
+	return best
+}
+
+func orList(words []string) string {
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " or " + words[last]
+}
+
+func profilerNames(tools []string) []string {
+	return slices.Concat([]string{ProfilerAuto}, tools, []string{ProfilerNone})
+}
+
+// ParseLevel reads a level's name.
+func ParseLevel(text string) (Level, error) {
+	word, err := keywordParser("off", "light", "normal", "verbose")(text)
+	return Level(word), err
+}
+
+func parseBool(text string) (bool, error) {
+	switch keyword(text) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, problem.New(errors.New("neither true nor false"), "use true or false")
+}
+
+func parseLogLevel(text string) (level slog.Level, err error) {
+	word, err := keywordParser("debug", "info", "warn", "warning", "error")(text)
+	if err != nil {
+		return level, err
+	}
+	err = level.UnmarshalText([]byte(strings.TrimSuffix(word, "ing")))
+	return level, err
+}
+
+var (
+	durationTerm  = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*`)
+	durationUnits = map[string]time.Duration{
+		"ms": time.Millisecond,
+		"s":  time.Second, "sec": time.Second, "secs": time.Second, "second": time.Second, "seconds": time.Second,
+		"m": time.Minute, "min": time.Minute, "mins": time.Minute, "minute": time.Minute, "minutes": time.Minute,
+		"h": time.Hour, "hr": time.Hour, "hrs": time.Hour, "hour": time.Hour, "hours": time.Hour,
+		"d": 24 * time.Hour, "day": 24 * time.Hour, "days": 24 * time.Hour,
+	}
+)
+
+// ParseDuration reads 90, 90s, 1m30s or "5 min". A bare number is seconds.
+func ParseDuration(text string) (time.Duration, error) {
+	invalid := problem.New(errors.New("not a duration"), "write it like 30s, 5m or 1h30m; a bare number is seconds")
+	whole := keyword(text)
+	var total float64
+	for rest := whole; ; {
+		term := durationTerm.FindStringSubmatch(rest)
+		if term == nil {
+			return 0, invalid
+		}
+		unit, known := durationUnits[term[2]]
+		if term[0] == whole && term[2] == "" {
+			unit, known = time.Second, true
+		}
+		count, err := strconv.ParseFloat(term[1], 64)
+		if !known || err != nil {
+			return 0, invalid
+		}
+		total += count * float64(unit)
+		if rest = rest[len(term[0]):]; rest == "" {
+			break
+		}
+	}
+	if total > float64(maxDuration) {
+		return 0, problem.New(errors.New("longer than the limit of ten years"), "use a shorter time")
+	}
+	return time.Duration(total + 0.5), nil
+}
+
+func parseInterval(text string) (time.Duration, error) {
+	interval, err := ParseDuration(text)
+	if err == nil && interval != 0 && interval < minInterval {
+		err = problem.New(fmt.Errorf("shorter than the limit of %s", minInterval),
+			"this is the time between uploads, not between samples; use one like 60s")
+	}
+	return interval, err
+}
+
+func parseTimeout(text string) (time.Duration, error) {
+	timeout, err := ParseDuration(text)
+	if err == nil && timeout == 0 {
+		err = problem.New(errors.New("leaves no time to upload"), "use a time such as 30s")
+	}
+	return timeout, err
+}
+
+func parseSize(text string) (int64, error) {
+	word := keyword(text)
+	if strings.HasSuffix(word, "i") {
+		word += "b" // Kubernetes writes 512Mi.
+	}
+	size, err := units.RAMInBytes(word)
+	if err != nil || size <= 0 || size > units.PiB {
+		return 0, problem.New(errors.New("not a size between 1 byte and 1 PiB"), "write it like 512Mi or 2G")
+	}
+	return size, nil
+}
+
+func parseSignal(text string) (syscall.Signal, error) {
+	name := strings.TrimPrefix(strings.ToUpper(Unquote(text)), "SIG")
+	if sig := unix.SignalNum("SIG" + name); sig != 0 {
+		return sig, nil
+	}
+	if number, err := strconv.Atoi(name); err == nil && number >= 1 && number <= 64 {
+		return syscall.Signal(number), nil
+	}
+	return 0, problem.New(errors.New("not a signal"), "use a name such as INT, TERM or USR2, or a number")
+}
+
+func parsePattern(text string) (*regexp.Regexp, error) {
+	pattern, err := regexp.Compile(Unquote(text))
+	if err != nil {
+		return nil, problem.New(err, `it is a regular expression, not a glob: write .* for any text and \. for a dot`)
+	}
+	return pattern, nil
+}
+
+// parseGlobs splits at commas and line ends, but not inside {a,b}. A space separates too if a path starts after it.
+func parseGlobs(text string) ([]string, error) {
+	text = Unquote(text)
+	var globs []string
+	depth, start := 0, 0
+	for i := 0; i <= len(text); i++ {
+		switch {
+		case i == len(text), text[i] == '\n', depth == 0 && separatesGlobs(text[i:]):
+			if glob := Unquote(text[start:i]); glob != "" {
+				globs = append(globs, glob)
+			}
+			start = i + 1
+		case text[i] == '{':
+			depth++
+		case text[i] == '}':
+			depth--
+		}
+	}
+	for _, glob := range globs {
+		if !doublestar.ValidatePathPattern(glob) {
+			return nil, problem.New(fmt.Errorf("%q is not a glob", glob), "close each [ and {, or put a backslash before it")
+		}
+	}
+	return globs, nil
+}
+
+func separatesGlobs(rest string) bool {
+	return slices.ContainsFunc([]string{",", ";", " /", " ./", " *", ":/"}, func(separator string) bool {
+		return strings.HasPrefix(rest, separator)
+	})
+}

@@ -1,0 +1,129 @@
+// Package link is the conversation between the init and its recorder. Both ends are the same file, so it has no
+// versions. It uses gob because arguments need not be UTF-8.
+package link
+
+import (
+	"encoding/gob"
+	"io"
+	"syscall"
+	"time"
+)
+
+// The first argument that gives our own file one of its inner roles.
+const (
+	RecorderFlag = "--internal-recorder"
+	KeeperFlag   = "--internal-keeper"
+	GateFlag     = "--internal-gate"
+)
+
+// StallLimit is how long the init waits, after the app's exit, for a recorder that reports no Progress.
+const StallLimit = 20 * time.Second
+
+// Kind says what a Message means, and which of its fields count.
+type Kind int
+
+// From the init.
+const (
+	// Begin carries the Setup, and comes first.
+	Begin Kind = iota
+	// AppWaiting says that the app's PID exists, and is held until StartApp.
+	AppWaiting
+	// AppStarted gives the PID that runs the app.
+	AppStarted
+	// StopSignal says that SIGTERM or SIGINT arrived.
+	StopSignal
+	// AppExited carries the Exit.
+	AppExited
+	// ReportPending asks for a log line on what the container is waiting for.
+	ReportPending
+	// GiveUp says that the recorder is about to be killed, for Reason.
+	GiveUp
+)
+
+// From the recorder.
+const (
+	// StartApp lets the waiting app run, or starts it bare if none waits.
+	StartApp Kind = iota + GiveUp + 1
+	// HoldSignals asks that stop signals wait for up to Hold. A Hold of zero releases them.
+	HoldSignals
+	// Progress says that the flush is getting somewhere.
+	Progress
+)
+
+// Message is one turn of the conversation.
+type Message struct {
+	Kind   Kind
+	Setup  Setup
+	PID    int
+	Exit   Exit
+	Hold   time.Duration
+	Reason string
+}
+
+// Setup is what the recorder cannot learn from its environment.
+type Setup struct {
+	RunID   string
+	Started time.Time
+	InitPID int
+	Command []string
+	// Keeper is the command that a wrapping profiler runs in place of Command.
+	Keeper []string
+	// Salvage says that an earlier recorder of this run died, and that only its spool is left to upload.
+	Salvage bool
+}
+
+// Exit is how the app ended.
+type Exit struct {
+	// Code is the app's own, or 128+Signal.
+	Code   int
+	Signal syscall.Signal
+	// Stopped says that the container was asked to stop first.
+	Stopped bool
+	At      time.Time
+}
+
+// Conn is one end. Send never waits for the other end, so the init's loop may call it.
+type Conn struct {
+	outgoing chan Message
+	incoming chan Message
+}
+
+// New starts the conversation on a socket.
+func New(socket io.ReadWriter) *Conn {
+	c := &Conn{outgoing: make(chan Message, 256), incoming: make(chan Message)}
+	go func() {
+		encoder := gob.NewEncoder(socket)
+		for message := range c.outgoing {
+			if encoder.Encode(message) != nil {
+				return // The reader sees the same broken socket.
+			}
+		}
+	}()
+	go func() {
+		defer close(c.incoming)
+		decoder := gob.NewDecoder(socket)
+		for {
+			var message Message
+			if decoder.Decode(&message) != nil {
+				return
+			}
+			c.incoming <- message
+		}
+	}()
+	return c
+}
+
+// Send queues a message. Messages that may repeat leave room for those that come once, such as AppExited.
+func (c *Conn) Send(message Message) {
+	repeats := message.Kind == Progress || message.Kind == StopSignal || message.Kind == ReportPending
+	if repeats && len(c.outgoing) > cap(c.outgoing)/2 {
+		return
+	}
+	select {
+	case c.outgoing <- message:
+	default:
+	}
+}
+
+// Incoming is closed when the other end has gone.
+func (c *Conn) Incoming() <-chan Message { return c.incoming }

@@ -1,0 +1,191 @@
+package spool
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"profwrap/wrapper/config"
+	"profwrap/wrapper/manifest"
+)
+
+// Entry is a file of the run. Its Name is only the suffix, since the run's name may change until it is claimed.
+type Entry struct {
+	ID int `json:"id"`
+	manifest.File
+	// Source is where the file was found. Unless InPlace, it has been moved from there to the outbox.
+	Source  string `json:"source,omitempty"`
+	InPlace bool   `json:"in_place,omitempty"`
+	// Begun says that an upload was tried, and so may have succeeded unseen.
+	Begun bool `json:"begun,omitempty"`
+}
+
+var uploadOrder = []manifest.Kind{manifest.KindProfile, manifest.KindFile, manifest.KindDump}
+
+// Add queues a file. The entry's Name is a profile's extension or another file's base name. A profile is numbered
+// unless it is the run's first and isLast.
+func (s *Spool) Add(entry Entry, isLast bool) (Entry, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.run.LastID++
+	entry.ID, entry.Name = s.run.LastID, s.suffixFor(entry, isLast)
+	// The state comes first, so that a crash before the move neither loses the file nor lets a driver repeat it.
+	s.run.Pending = append(s.run.Pending, entry)
+	_ = s.save()
+	if entry.InPlace {
+		return entry, nil
+	}
+	err := os.Rename(entry.Source, s.PathOf(entry))
+	if err != nil {
+		s.finish(entry.Lost(err.Error()))
+	}
+	return entry, err
+}
+
+func (s *Spool) suffixFor(entry Entry, isLast bool) string {
+	if entry.Kind == manifest.KindProfile {
+		extension := config.SafeLevel(entry.Name, 32)
+		if s.run.Profiles++; s.run.Profiles == 1 && isLast {
+			return extension
+		}
+		return fmt.Sprintf(".%04d%s", s.run.Profiles, extension)
+	}
+	name := config.SafeLevel(entry.Name, 240)
+	suffix := manifest.FilesSuffix + name
+	for n := 2; s.attachments[suffix]; n++ {
+		suffix = fmt.Sprintf("%s%s-%d%s", manifest.FilesSuffix, strings.TrimSuffix(name, path.Ext(name)), n, path.Ext(name))
+	}
+	s.attachments[suffix] = true
+	return suffix
+}
+
+// Lost is the entry, marked as not in the store.
+func (e Entry) Lost(cause string) Entry {
+	e.State, e.Note, e.CRC32C = manifest.Lost, cause, ""
+	return e
+}
+
+// PathOf is where a pending entry's content is.
+func (s *Spool) PathOf(entry Entry) string {
+	if entry.InPlace {
+		return entry.Source
+	}
+	return s.path("outbox", strconv.Itoa(entry.ID))
+}
+
+// Begin returns the entry to upload next, as it was before, and marks it as begun. It passes over those in skip.
+func (s *Spool) Begin(skip map[int]bool) (Entry, bool) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, kind := range uploadOrder {
+		for i, entry := range s.run.Pending {
+			if entry.Kind == kind && !skip[entry.ID] {
+				s.run.Pending[i].Begun = true
+				_ = s.save()
+				return entry, true
+			}
+		}
+	}
+	return Entry{}, false
+}
+
+// Finish takes an entry out of the queue, uploaded or lost.
+func (s *Spool) Finish(entry Entry) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.finish(entry)
+}
+
+func (s *Spool) finish(entry Entry) {
+	if s.logDone(entry) != nil {
+		s.unlogged = append(s.unlogged, entry)
+	}
+	s.run.Pending = slices.DeleteFunc(s.run.Pending, func(pending Entry) bool { return pending.ID == entry.ID })
+	if !entry.InPlace {
+		os.Remove(s.PathOf(entry))
+	}
+	_ = s.save()
+}
+
+// logDone appends, so that a segment costs the same however long the run has been.
+func (s *Spool) logDone(entry Entry) error {
+	line, err := json.Marshal(entry)
+	if err != nil {
+		return err
+	}
+	log, err := os.OpenFile(s.path("done.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	_, err = log.Write(append([]byte("\n"), line...)) // The newline comes first, to end a line that was cut short.
+	return err
+}
+
+// Done lists the entries that were uploaded or lost, in the order of their making.
+func (s *Spool) Done() []Entry {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	entries := slices.Clone(s.unlogged)
+	log, _ := os.ReadFile(s.path("done.jsonl")) // There is none until a file is done.
+	for line := range bytes.Lines(log) {
+		var entry Entry
+		if json.Unmarshal(line, &entry) == nil {
+			entries = append(entries, entry)
+		}
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.ID, b.ID) })
+	return entries
+}
+
+// Trim drops the oldest profiles until the outbox is within limit, and returns them. It spares the newest, which
+// shows how the run ended, and one whose upload has begun.
+func (s *Spool) Trim(limit int64, cause string) (dropped []Entry) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	var total int64
+	var candidates []Entry
+	for _, entry := range s.run.Pending {
+		if entry.Kind == manifest.KindProfile {
+			total += entry.Bytes
+			candidates = append(candidates, entry)
+		}
+	}
+	for _, entry := range candidates[:max(0, len(candidates)-1)] {
+		if total > limit && !entry.Begun {
+			total -= entry.Bytes
+			dropped = append(dropped, entry)
+			s.finish(entry.Lost(cause))
+		}
+	}
+	return dropped
+}
+
+// repair finishes the step that a crash interrupted.
+func (s *Spool) repair() {
+	for _, done := range s.Done() {
+		s.run.Pending = slices.DeleteFunc(s.run.Pending, func(pending Entry) bool { return pending.ID == done.ID })
+		s.attachments[done.Name] = done.Kind != manifest.KindProfile
+	}
+	for _, entry := range s.run.Pending {
+		s.attachments[entry.Name] = entry.Kind != manifest.KindProfile
+		if _, err := os.Lstat(s.PathOf(entry)); err != nil && !entry.InPlace {
+			_ = os.Rename(entry.Source, s.PathOf(entry)) // If it is gone, the upload names it as lost.
+		}
+	}
+}
+
+// Rename gives a pending entry the name that renamed has.
+func (r *Run) Rename(renamed Entry) {
+	for i := range r.Pending {
+		if r.Pending[i].ID == renamed.ID {
+			r.Pending[i].Name = renamed.Name
+		}
+	}
+}

@@ -1,0 +1,170 @@
+// Package spool is a run's state on the local disk: all that another process needs to finish the run.
+//
+//	profwrap-<run id>/
+//	  lock          held by the process that works on the run
+//	  run.json      a Run
+//	  done.jsonl    one Entry a line, for the files that were uploaded or lost
+//	  outbox/<id>   files that wait for their upload
+//	  work/<name>/  a driver's own folder
+package spool
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"profwrap/wrapper/internal/problem"
+	"profwrap/wrapper/manifest"
+)
+
+// Format is the version of run.json and of the layout around it.
+const Format = 1
+
+const dirPrefix = "profwrap-"
+
+// ErrBusy means that a live process works on the spool.
+var ErrBusy = errors.New("the spool is in use")
+
+// Run is what run.json holds.
+type Run struct {
+	Format int `json:"format"`
+	// Destination has no credential in it.
+	Destination string `json:"destination"`
+	// Name is only wanted until Claimed.
+	Name    string `json:"name"`
+	Claimed bool   `json:"claimed"`
+	// Manifest lacks its Files, which are in Pending and done.jsonl.
+	Manifest manifest.Manifest `json:"manifest"`
+	// Closed says that the manifest is in the store.
+	Closed   bool    `json:"closed"`
+	Profiles int     `json:"profiles"`
+	LastID   int     `json:"last_id"`
+	Pending  []Entry `json:"pending"`
+}
+
+// Spool is a locked run folder. Its methods are safe for concurrent use.
+type Spool struct {
+	dir  string
+	lock *os.File
+
+	mutex sync.Mutex
+	run   Run
+	// unlogged are the entries that done.jsonl had no room for.
+	unlogged []Entry
+	// attachments are the suffixes in use below .files/.
+	attachments map[string]bool
+}
+
+// Dir is where the run with this id has its spool.
+func Dir(parent, runID string) string { return filepath.Join(parent, dirPrefix+runID) }
+
+// Create makes a new spool at dir.
+func Create(dir string, run Run) (*Spool, error) {
+	run.Format = Format
+	s := &Spool{dir: dir, run: run, attachments: map[string]bool{}}
+	for _, step := range []func() error{
+		func() error { return os.MkdirAll(filepath.Dir(dir), 0o755) },
+		func() error { return makePassableDir(dir) },
+		s.takeLock,
+		func() error { return os.MkdirAll(s.path("outbox"), 0o700) },
+		func() error { return makePassableDir(s.path("work")) },
+		s.save,
+	} {
+		if err := step(); err != nil {
+			s.Remove()
+			return nil, problem.New(fmt.Errorf("cannot create the spool: %w", err),
+				"mount a writable volume at /tmp, or name a writable folder in PROFWRAP_SPOOL_DIR")
+		}
+	}
+	return s, nil
+}
+
+// Open takes over the spool of a process that has died.
+func Open(dir string) (*Spool, error) {
+	s := &Spool{dir: dir, attachments: map[string]bool{}}
+	if _, err := os.Stat(s.path("run.json")); err != nil {
+		return nil, err // Its owner may be creating it, and must find the lock free.
+	}
+	if err := s.takeLock(); err != nil {
+		return nil, err
+	}
+	content, err := os.ReadFile(s.path("run.json"))
+	if err == nil {
+		err = json.Unmarshal(content, &s.run)
+	}
+	if err == nil && s.run.Format != Format {
+		err = fmt.Errorf("it has format %d, and this profwrap reads format %d", s.run.Format, Format)
+	}
+	if err != nil {
+		s.Close()
+		return nil, fmt.Errorf("cannot read the spool %s: %w", dir, err)
+	}
+	s.repair()
+	return s, nil
+}
+
+func (s *Spool) takeLock() error {
+	lock, err := os.OpenFile(s.path("lock"), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return err
+	}
+	// On a file system with no locks this fails otherwise, for everyone; the run goes on without.
+	if errors.Is(unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
+		lock.Close()
+		return ErrBusy
+	}
+	s.lock = lock
+	return nil
+}
+
+func (s *Spool) path(names ...string) string { return filepath.Join(s.dir, filepath.Join(names...)) }
+
+func (s *Spool) save() error { return WriteJSON(s.path("run.json"), s.run) }
+
+// Path is the spool's folder.
+func (s *Spool) Path() string { return s.dir }
+
+// WorkDir creates, if need be, the folder of the driver with this name.
+func (s *Spool) WorkDir(driver string) (string, error) {
+	return s.path("work", driver), makePassableDir(s.path("work", driver))
+}
+
+// WorkBytes is the size of what the drivers have not yet handed over.
+func (s *Spool) WorkBytes() int64 { return DirBytes(s.path("work")) }
+
+// Run returns a copy of the state.
+func (s *Spool) Run() Run {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	run := s.run
+	run.Pending, run.Manifest.Problems = slices.Clone(run.Pending), slices.Clone(run.Manifest.Problems)
+	return run
+}
+
+// Update changes the state. If the disk has no room for it the run goes on from memory, and only salvage suffers.
+func (s *Spool) Update(change func(*Run)) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	change(&s.run)
+	_ = s.save()
+}
+
+// Close leaves the spool for another process.
+func (s *Spool) Close() {
+	if s.lock != nil {
+		s.lock.Close()
+	}
+}
+
+// Remove deletes the spool, its state first so that nobody takes over the half that is left.
+func (s *Spool) Remove() {
+	os.Remove(s.path("run.json"))
+	os.RemoveAll(s.dir)
+	s.Close()
+}

@@ -1,0 +1,80 @@
+package spool
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"profwrap/wrapper/manifest"
+)
+
+func create(t *testing.T) *Spool {
+	s, err := Create(Dir(t.TempDir(), "id"), Run{Name: "run"})
+	require.NoError(t, err)
+	t.Cleanup(s.Close)
+	return s
+}
+
+func add(t *testing.T, s *Spool, kind manifest.Kind, name string, isLast bool) Entry {
+	source := filepath.Join(s.Path(), "work", "made")
+	require.NoError(t, os.WriteFile(source, []byte("0123456789"), 0o600))
+	entry, err := s.Add(Entry{Source: source, File: manifest.File{Kind: kind, Name: name, Bytes: 10}}, isLast)
+	require.NoError(t, err)
+	return entry
+}
+
+func names(entries []Entry) (names []string) {
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+	}
+	return names
+}
+
+func TestProfilesGoFirstAndDumpsLast(t *testing.T) {
+	s := create(t)
+	add(t, s, manifest.KindDump, "heap.hprof", false)
+	add(t, s, manifest.KindFile, "../gc.log", false)
+	add(t, s, manifest.KindProfile, ".jfr", false)
+	add(t, s, manifest.KindProfile, ".jfr", true)
+	var order []Entry
+	for entry, found := s.Begin(nil); found; entry, found = s.Begin(nil) {
+		order = append(order, entry)
+		s.Finish(entry)
+		assert.NoFileExists(t, s.PathOf(entry))
+	}
+	assert.Equal(t, []string{".0001.jfr", ".0002.jfr", ".files/.._gc.log", ".files/heap.hprof"}, names(order))
+}
+
+func TestTrimSparesTheNewestAndTheOneInFlight(t *testing.T) {
+	s := create(t)
+	for range 5 {
+		add(t, s, manifest.KindProfile, ".jfr", false)
+	}
+	s.Begin(nil)
+	assert.Equal(t, []string{".0002.jfr", ".0003.jfr"}, names(s.Trim(30, "full")))
+	assert.Equal(t, []string{".0004.jfr"}, names(s.Trim(1, "full")))
+	assert.Equal(t, []string{".0001.jfr", ".0005.jfr"}, names(s.Run().Pending))
+	assert.Equal(t, manifest.Lost, s.Done()[0].State)
+}
+
+func TestAnotherProcessTakesOverOnlyFromADeadOne(t *testing.T) {
+	s := create(t)
+	done, moved := add(t, s, manifest.KindFile, "a", false), add(t, s, manifest.KindProfile, ".jfr", true)
+	_, err := Open(s.Path())
+	require.ErrorIs(t, err, ErrBusy)
+
+	// It dies twice over: after logging one upload, and before moving the other file.
+	require.NoError(t, s.logDone(done))
+	require.NoError(t, os.Rename(s.PathOf(moved), moved.Source))
+	s.Close()
+
+	heir, err := Open(s.Path())
+	require.NoError(t, err)
+	defer heir.Close()
+	assert.Equal(t, []Entry{moved}, heir.Run().Pending)
+	assert.FileExists(t, heir.PathOf(moved))
+	assert.Equal(t, ".files/a-2", add(t, heir, manifest.KindFile, "a", false).Name)
+}

@@ -1,0 +1,112 @@
+// Package manifest defines the two JSON objects that describe a run in the store. Later releases may add fields to
+// format 1, but never change or remove one. Neither object holds the environment or the app's arguments.
+package manifest
+
+import "time"
+
+// Format is the version of both objects.
+const Format = 1
+
+// What follows a run's name in the store.
+const (
+	StartSuffix    = ".start.json"
+	ManifestSuffix = ".manifest.json"
+	FilesSuffix    = ".files/"
+)
+
+// Start is the object that claims a run's name.
+type Start struct {
+	Format   int       `json:"format"`
+	RunID    string    `json:"run_id"`
+	Version  string    `json:"profwrap_version"`
+	Host     string    `json:"host"`
+	PID      int       `json:"pid"`
+	Profiler string    `json:"profiler"`
+	Level    string    `json:"level"`
+	Started  time.Time `json:"started"`
+	Spark    *Spark    `json:"spark,omitempty"`
+}
+
+// Spark places a run in a Spark job.
+type Spark struct {
+	ApplicationID string `json:"application_id"`
+	// ExecutorID is "driver" for the driver.
+	ExecutorID string `json:"executor_id"`
+}
+
+// Manifest is written last. A run without one is unfinished.
+type Manifest struct {
+	Start
+	Ended     time.Time `json:"ended"`
+	EndReason EndReason `json:"end_reason"`
+	// ExitCode is the app's, before any -e flag. It is null if nobody saw the app exit.
+	ExitCode *int `json:"exit_code"`
+	// Signal names the one that ended the app, if one did.
+	Signal   string   `json:"signal,omitempty"`
+	Cgroup   *Cgroup  `json:"cgroup,omitempty"`
+	Files    []File   `json:"files"`
+	Problems []string `json:"problems,omitempty"`
+}
+
+// EndReason says why a run ended.
+type EndReason string
+
+// The reasons.
+const (
+	// EndExited is an app that ended by itself.
+	EndExited EndReason = "exited"
+	// EndStopped is an app that ended after the container got SIGTERM or SIGINT.
+	EndStopped EndReason = "stopped"
+	// EndKilled is an app that died of any other signal.
+	EndKilled EndReason = "killed"
+	// EndUnknown is a run whose init died before it could tell.
+	EndUnknown EndReason = "unknown"
+)
+
+// Cgroup holds the container's limits and how it fared against them. A limit that is absent means none.
+type Cgroup struct {
+	Version          int     `json:"version"`
+	MemoryLimit      uint64  `json:"memory_limit_bytes,omitempty"`
+	MemoryPeak       uint64  `json:"memory_peak_bytes,omitempty"`
+	OOMKills         uint64  `json:"oom_kills"`
+	CPULimit         float64 `json:"cpu_limit_cores,omitempty"`
+	Periods          uint64  `json:"cpu_periods"`
+	ThrottledPeriods uint64  `json:"cpu_throttled_periods"`
+	ThrottledSeconds float64 `json:"cpu_throttled_seconds"`
+}
+
+// File is one object of the run, or one that should have been.
+type File struct {
+	// Name is relative to the manifest's folder.
+	Name  string `json:"name"`
+	Kind  Kind   `json:"kind"`
+	Bytes int64  `json:"bytes"`
+	// CRC32C is eight hexadecimal digits, and empty for a lost file.
+	CRC32C string `json:"crc32c"`
+	State  State  `json:"state"`
+	// Note gives the cause for a file that is partial or lost, or says that a complete one holds no samples.
+	Note string `json:"note,omitempty"`
+}
+
+// Kind says where a file came from.
+type Kind string
+
+// The kinds, in the order in which they are uploaded.
+const (
+	KindProfile Kind = "profile"
+	KindFile    Kind = "file"
+	KindDump    Kind = "dump"
+)
+
+// State says how far a file can be trusted.
+type State string
+
+// The states.
+const (
+	// Complete files passed a check of their format.
+	Complete State = "complete"
+	// Partial files were uploaded, but failed that check, have no check, or lack their end.
+	Partial State = "partial"
+	// Lost files are not in the store.
+	Lost State = "lost"
+)

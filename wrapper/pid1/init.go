@@ -1,0 +1,243 @@
+// Package pid1 is the init: it starts the app once, forwards signals, reaps, and exits with the app's status.
+// One loop owns all state and never blocks. It calls wait4(-1), so nothing in this process may use os/exec.
+package pid1
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"profwrap/wrapper/internal/link"
+	"profwrap/wrapper/internal/problem"
+)
+
+// ExitSetup is the exit code when strict mode keeps the app from starting.
+const ExitSetup = 125
+
+// Init is one container's life.
+type Init struct {
+	Options Options
+	Signals *Signals
+	AppEnv  []string
+	// Recording is nil when nothing is profiled.
+	Recording *Recording
+	Log       *slog.Logger
+
+	appPID  int
+	started bool
+	exit    *link.Exit
+	refused bool
+	stopped bool
+	// queued signals wait for the app to exist; held ones wait for a profiler that must stop first.
+	queued, held []syscall.Signal
+	holdLimit    <-chan time.Time
+
+	launch   launch
+	recorder supervision
+}
+
+// Run returns the container's exit code.
+func (in *Init) Run() int {
+	if err := in.adoptOrphans(); err != nil {
+		in.Log.Error(problem.Explain(err, "the app was not started"))
+		return 1
+	}
+	in.begin()
+	for !in.refused && (in.exit == nil || in.recorder.running()) {
+		in.handleNextEvent()
+	}
+	switch {
+	case in.refused:
+		return ExitSetup
+	case slices.Contains(in.Options.ZeroExitCodes, in.exit.Code):
+		return 0
+	}
+	return in.exit.Code
+}
+
+func (in *Init) handleNextEvent() {
+	select {
+	case <-in.Signals.child:
+		in.reap()
+	case sig := <-in.Signals.other:
+		in.forward(sig.(syscall.Signal))
+	case <-in.Signals.terminate:
+		in.onStopSignal(unix.SIGTERM)
+	case <-in.Signals.interrupt:
+		in.onStopSignal(unix.SIGINT)
+	case <-in.holdLimit:
+		in.Log.Warn("the profiler did not stop within PROFWRAP_SIGNAL_HOLD, so the app gets its signal now and the profile may be partial")
+		in.releaseHeld()
+	case event := <-in.launch.events:
+		in.onLaunchEvent(event)
+	case <-in.launch.limit:
+		in.launchFailed(fmt.Errorf("the profiler was not ready after %s", launchLimit))
+	case <-in.launch.poll:
+		in.pollAbandonedApp()
+	case message, open := <-in.recorder.messages:
+		in.onRecorderMessage(message, open)
+	case <-in.recorder.stallLimit:
+		in.giveUp(fmt.Sprintf("there was no progress for %s", link.StallLimit), true)
+	case <-in.recorder.flushLimit:
+		in.giveUp("PROFWRAP_FLUSH_TIMEOUT is up", false)
+	case <-in.recorder.killLimit:
+		in.killRecorder()
+	}
+}
+
+func (in *Init) adoptOrphans() error {
+	if sig := in.Options.ParentDeathSignal; sig != 0 {
+		// The setting belongs to a thread, and ours all live as long as the process.
+		if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(sig), 0, 0, 0); err != nil {
+			return fmt.Errorf("cannot set the parent death signal: %w", err)
+		}
+	}
+	if os.Getpid() == 1 {
+		return nil
+	}
+	if !in.Options.Subreaper && in.Recording == nil {
+		in.Log.Debug("not PID 1 and not a subreaper, so orphans go to another init; -s adopts them")
+		return nil
+	}
+	// A recorder needs this too: a daemonised target must stay our descendant.
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && in.Options.Subreaper {
+		return problem.New(fmt.Errorf("cannot become a subreaper: %w", err), "drop -s and TINI_SUBREAPER")
+	}
+	return nil
+}
+
+func (in *Init) begin() {
+	switch {
+	case in.Recording == nil:
+		in.startApp()
+	case in.Recording.Strict || in.Recording.WrapsApp:
+		in.beginGuardedLaunch()
+	default:
+		in.startApp()
+		if in.exit != nil {
+			return
+		}
+		if err := in.startRecorder(false); err != nil {
+			in.Log.Error(problem.Explain(err, "the app runs unprofiled"))
+		}
+	}
+}
+
+// startApp is the one place that lets the app run, and does so at most once.
+func (in *Init) startApp() {
+	if in.appPID != 0 || in.exit != nil {
+		return
+	}
+	if in.appPID = in.openGate(); in.appPID != 0 {
+		return // onAppStarted follows when the gate has become the app.
+	}
+	var err error
+	in.Signals.bequeath(func() { in.appPID, err = spawn(in.Options.Command, in.AppEnv, "", stdio) })
+	if err != nil {
+		code, err := execFailure(in.Options.Command[0], err)
+		in.Log.Error(problem.Explain(err, "the app was not started"))
+		in.onAppExit(link.Exit{Code: code})
+		return
+	}
+	in.onAppStarted()
+}
+
+func (in *Init) onAppStarted() {
+	in.started = true
+	in.Log.Debug("started the app", "pid", in.appPID)
+	in.recorder.send(link.Message{Kind: link.AppStarted, PID: in.appPID})
+	for _, sig := range in.queued {
+		in.forward(sig)
+	}
+	in.queued = nil
+}
+
+func (in *Init) onAppExit(exit link.Exit) {
+	if in.exit != nil {
+		return
+	}
+	exit.Stopped, exit.At = in.stopped, time.Now()
+	in.exit = &exit
+	in.held, in.holdLimit, in.launch.poll = nil, nil, nil
+	in.Log.Debug("the app exited", "code", exit.Code)
+	in.beginFlush()
+}
+
+func (in *Init) onStopSignal(sig syscall.Signal) {
+	for range len(in.Signals.other) { // What came before the stop signal goes before it.
+		in.forward((<-in.Signals.other).(syscall.Signal))
+	}
+	in.reap()
+	if in.exit != nil {
+		in.onStopDuringFlush(sig)
+		return
+	}
+	in.stopped = true
+	in.startApp() // The grace period is running, so the app no longer waits for a profiler.
+	if hold := in.recorder.hold; hold == 0 {
+		in.forward(sig)
+	} else if in.held = addSignal(in.held, sig); in.holdLimit == nil {
+		in.holdLimit = time.After(hold)
+	}
+	in.recorder.send(link.Message{Kind: link.StopSignal})
+}
+
+func (in *Init) releaseHeld() {
+	for _, sig := range in.held {
+		in.forward(sig)
+	}
+	in.held, in.holdLimit, in.recorder.hold = nil, nil, 0
+}
+
+func (in *Init) forward(sig syscall.Signal) {
+	switch {
+	case in.exit != nil:
+		return
+	case !in.started:
+		in.queued = addSignal(in.queued, sig)
+		return
+	}
+	target := in.appPID
+	if in.Options.SignalGroup {
+		target = -target
+	}
+	in.Log.Debug("forwarding a signal", "signal", int(sig))
+	// ESRCH only means that the app's exit is the next event.
+	if err := unix.Kill(target, sig); err != nil && !errors.Is(err, unix.ESRCH) {
+		cause := fmt.Errorf("cannot forward signal %d: %w", sig, err)
+		in.Log.Warn(problem.Explain(problem.New(cause, "run profwrap as the app's user, or keep CAP_KILL"), "the app did not get it"))
+	}
+}
+
+// addSignal merges repeats, as the kernel does for a pending signal.
+func addSignal(pending []syscall.Signal, sig syscall.Signal) []syscall.Signal {
+	if slices.Contains(pending, sig) {
+		return pending
+	}
+	return append(pending, sig)
+}
+
+// reap goes on until no zombie is left, because SIGCHLDs merge.
+func (in *Init) reap() {
+	for {
+		var status unix.WaitStatus
+		pid, err := unix.Wait4(-1, &status, unix.WNOHANG, nil)
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case pid <= 0:
+			return
+		case pid == in.appPID && in.exit == nil:
+			in.onAppExit(exitOf(status))
+		case pid == in.recorder.pid:
+			in.onRecorderExit(exitOf(status))
+		case in.Options.WarnOnReap:
+			in.Log.Warn(fmt.Sprintf("Reaped zombie process with pid=%d", pid)) // tini's words, which people search for.
+		}
+	}
+}

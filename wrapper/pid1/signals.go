@@ -1,0 +1,90 @@
+package pid1
+
+import (
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const lastSignal = syscall.Signal(64)
+
+// dropped signals are about us, not the app. They are caught all the same, since the runtime would die of them.
+var dropped = []os.Signal{
+	unix.SIGPIPE, unix.SIGTTIN, unix.SIGTTOU,
+	unix.SIGABRT, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGSEGV, unix.SIGSYS, unix.SIGTRAP,
+}
+
+// uncaught signals cannot be caught, or belong to the Go runtime, which sends itself URG all the time.
+var uncaught = []os.Signal{
+	unix.SIGKILL, unix.SIGSTOP, unix.SIGURG, unix.SIGPROF, syscall.Signal(32), syscall.Signal(33), syscall.Signal(34),
+}
+
+// Signals holds what has arrived. The runtime drops a signal whose channel is full, so those that must never be
+// lost have channels of their own, which a storm of others cannot fill.
+type Signals struct {
+	terminate, interrupt, child, other chan os.Signal
+	discard                            chan os.Signal
+	// inheritedIgnored is what our parent ignored, as nohup does HUP. The runtime tells only for HUP and INT.
+	inheritedIgnored []syscall.Signal
+}
+
+// CatchSignals starts queueing signals. Call it first: until then, a signal ends the process.
+func CatchSignals() *Signals {
+	s := &Signals{
+		terminate: make(chan os.Signal, 8),
+		interrupt: make(chan os.Signal, 8),
+		child:     make(chan os.Signal, 1),
+		other:     make(chan os.Signal, 128),
+		discard:   make(chan os.Signal, 1),
+	}
+	for _, sig := range []syscall.Signal{unix.SIGHUP, unix.SIGINT} {
+		if signal.Ignored(sig) {
+			s.inheritedIgnored = append(s.inheritedIgnored, sig)
+		}
+	}
+	signal.Notify(s.terminate, unix.SIGTERM)
+	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
+		if !slices.Contains(uncaught, os.Signal(sig)) {
+			signal.Notify(s.channelFor(sig), sig)
+		}
+	}
+	return s
+}
+
+func (s *Signals) channelFor(sig syscall.Signal) chan os.Signal {
+	switch {
+	case sig == unix.SIGTERM:
+		return s.terminate
+	case sig == unix.SIGINT:
+		return s.interrupt
+	case sig == unix.SIGCHLD:
+		return s.child
+	case slices.Contains(dropped, os.Signal(sig)):
+		return s.discard
+	}
+	return s.other
+}
+
+// bequeath runs start with the dispositions that a child should inherit: exec keeps a signal ignored, and resets
+// one that is caught. Afterwards TTOU is ignored, so that we can log to the terminal from the background.
+func (s *Signals) bequeath(start func()) {
+	signal.Notify(s.discard, unix.SIGTTOU)
+	for _, sig := range s.inheritedIgnored {
+		signal.Ignore(sig)
+	}
+	start()
+	for _, sig := range s.inheritedIgnored {
+		signal.Notify(s.channelFor(sig), sig)
+	}
+	signal.Ignore(unix.SIGTTOU)
+}
+
+// OutliveSignals is for our helper processes, whose life only the init may end. A tool or a script that signals a
+// whole process tree must not cost the profile or the app's exit status.
+func OutliveSignals() {
+	CatchSignals()
+	signal.Ignore(unix.SIGTTOU)
+}

@@ -1,0 +1,96 @@
+// Package custom runs any tool from PROFWRAP_COMMAND, beside the app or around it.
+package custom
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/problem"
+	"profwrap/wrapper/profilers"
+	"profwrap/wrapper/profilers/internal/tool"
+)
+
+const checkCommand = "check PROFWRAP_COMMAND, and the tool's own messages above"
+
+// Driver is the custom profiler.
+var Driver = profilers.Driver{
+	Name:    "custom",
+	Reads:   []string{"COMMAND", "STOP_SIGNAL"},
+	Traits:  traits,
+	New:     newProfiler,
+	Salvage: salvage,
+}
+
+func traits(settings *config.Settings) profilers.Traits {
+	wraps := uses(settings.Command.Value, "%c") && settings.Level.Value != config.LevelOff
+	return profilers.Traits{WrapsApp: wraps, Unbroken: wraps}
+}
+
+func newProfiler(env profilers.Env) (profilers.Profiler, error) {
+	settings := env.Settings
+	words := settings.Command.Value
+	wraps := uses(words, "%c")
+	switch {
+	case len(words) == 0:
+		return nil, problem.New(errors.New("PROFWRAP_PROFILER=custom has no command"), "set PROFWRAP_COMMAND, such as 'perf record -o %o -p %p'")
+	case wraps && uses(words, "%p"):
+		return nil, problem.New(errors.New("PROFWRAP_COMMAND has both %c and %p, but the app has no PID before it is launched"), "use one of them")
+	case wraps && (settings.Delay.Value > 0 || settings.Duration.Value > 0 || settings.Target.IsSet()):
+		return nil, problem.New(errors.New("a command with %c records the whole app, so it cannot obey PROFWRAP_DELAY, DURATION or TARGET"),
+			"unset them, or run the tool beside the app with %p")
+	case !uses(words, "%o") && !settings.Collect.IsSet():
+		return nil, problem.New(errors.New("PROFWRAP_COMMAND has no %o, so nothing would be uploaded"),
+			"have the tool write to %o, or name its files in PROFWRAP_COLLECT")
+	}
+	if _, err := exec.LookPath(words[0]); err != nil && words[0] != "%c" {
+		return nil, problem.New(fmt.Errorf("PROFWRAP_COMMAND: %w", err), "add the tool to the image, or give its full path")
+	}
+	if level := settings.Level.Value; level == config.LevelLight || level == config.LevelVerbose {
+		env.Log.Warn("a custom command has no presets, so PROFWRAP_LEVEL only turns it on or off")
+	}
+	if wraps {
+		return &wrapper{run: run{env: env}}, nil
+	}
+	return beside{env}, nil
+}
+
+// run is one execution of the command, which writes into a folder of its own.
+type run struct {
+	env     profilers.Env
+	dir     string
+	process *tool.Process
+}
+
+func (r *run) start(pid int, keeper []string, spec tool.Spec) (err error) {
+	if r.dir, err = os.MkdirTemp(r.env.Dir, outputDirPrefix); err != nil {
+		return err
+	}
+	spec.Args = expand(r.env.Settings.Command.Value, filepath.Join(r.dir, outputName), pid, keeper)
+	if r.process, err = tool.Start(r.env, spec); err != nil {
+		return problem.New(fmt.Errorf("cannot run PROFWRAP_COMMAND: %w", err), checkCommand)
+	}
+	return nil
+}
+
+func (r *run) Ended() <-chan struct{} { return r.process.Done() }
+
+func (r *run) failure(what string, err error) error {
+	status := "exit status 0"
+	if err != nil {
+		status = err.Error()
+	}
+	return problem.New(fmt.Errorf("%s %s (%s)", filepath.Base(r.env.Settings.Command.Value[0]), what, status), checkCommand)
+}
+
+// finish takes the output. trouble, if any, says why it may lack its end.
+func (r *run) finish(status, trouble error) ([]profilers.File, error) {
+	files := collect(r.env, r.dir, trouble)
+	if trouble == nil && len(files) == 0 && uses(r.env.Settings.Command.Value, "%o") {
+		trouble = r.failure("wrote nothing to %o", status)
+	}
+	return files, trouble
+}

@@ -1,0 +1,60 @@
+package custom
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"profwrap/internal/formats"
+	"profwrap/wrapper/manifest"
+	"profwrap/wrapper/profilers"
+	"profwrap/wrapper/profilers/internal/tool"
+)
+
+const (
+	outputDirPrefix = "output-"
+	outputName      = "profile"
+)
+
+// collect takes whatever the tool made of %o: that file, one with an extension added, or a folder. A single file is
+// the profile; several keep their own names.
+func collect(env profilers.Env, dir string, trouble error) []profilers.File {
+	var files []profilers.File
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry == nil || !entry.Type().IsRegular() {
+			return nil
+		}
+		file := profilers.File{Path: path, Kind: manifest.KindFile, Verdict: formats.CheckFile(path)}
+		file.Name = strings.ReplaceAll(strings.TrimPrefix(path, dir+"/"), "/", "_")
+		if trouble != nil {
+			file.Verdict.Complete, file.Verdict.Note = false, trouble.Error()
+		}
+		files = append(files, file)
+		return nil
+	})
+	if len(files) != 1 {
+		return files
+	}
+	own := filepath.Ext(files[0].Name)
+	if added, found := strings.CutPrefix(files[0].Name, outputName+"."); found {
+		own = "." + added
+	}
+	extension := cmp.Or(own, env.Settings.Output.Value.Extension, files[0].Verdict.Extension, ".out")
+	return []profilers.File{profilers.Profile(files[0].Path, extension, files[0].Verdict)}
+}
+
+func salvage(ctx context.Context, env profilers.Env) ([]profilers.File, error) {
+	waitErr := tool.AwaitOrphans(ctx, env)
+	entries, err := os.ReadDir(env.Dir)
+	var files []profilers.File
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), outputDirPrefix) {
+			files = append(files, collect(env, filepath.Join(env.Dir, entry.Name()), errors.New("nobody saw the tool finish"))...)
+		}
+	}
+	return files, errors.Join(waitErr, err)
+}

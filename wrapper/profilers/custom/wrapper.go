@@ -1,0 +1,48 @@
+package custom
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+
+	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/procs"
+	"profwrap/wrapper/profilers"
+	"profwrap/wrapper/profilers/internal/tool"
+)
+
+// wrapper runs a command with %c. It is its own recording, since the tool runs exactly once.
+type wrapper struct {
+	run
+	app procs.Process
+}
+
+func (w *wrapper) Launch(keeper []string) (<-chan error, error) {
+	if err := w.start(0, keeper, tool.Spec{}); err != nil {
+		return nil, err
+	}
+	ended := make(chan error, 1)
+	go func() {
+		<-w.process.Done()
+		ended <- w.failure("ended before it started the app", w.process.Err())
+	}()
+	return ended, nil
+}
+
+func (w *wrapper) Start(_ context.Context, app procs.Process, _ config.Level) (profilers.Recording, error) {
+	w.app = app
+	return w, nil
+}
+
+func (w *wrapper) Cut(context.Context, bool) ([]profilers.File, error) { return nil, nil }
+
+func (w *wrapper) Stop(ctx context.Context) ([]profilers.File, error) {
+	status := w.process.Await(ctx)
+	// After the app's exit, the tool's status is usually the app's own.
+	if exit, exited := errors.AsType[*exec.ExitError](status); status == nil || (exited && exit.Exited() && !w.app.Alive()) {
+		return w.finish(status, nil)
+	}
+	return w.finish(status, w.failure("failed", status))
+}
+
+func (w *wrapper) Close(context.Context) {}

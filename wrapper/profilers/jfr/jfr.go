@@ -1,0 +1,177 @@
+// Package jfr records with the JVM's own Flight Recorder. It attaches, points the JVM's repository into the spool, and
+// takes the chunks from there, so nothing depends on the JVM writing a file as it dies.
+package jfr
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/problem"
+	"profwrap/wrapper/internal/procs"
+	"profwrap/wrapper/profilers"
+	"profwrap/wrapper/profilers/internal/hotspot"
+	"profwrap/wrapper/profilers/internal/tool"
+)
+
+const (
+	commandLimit = 15 * time.Second
+	urgentLimit  = 2 * time.Second
+	// linkPeriod bounds what is missed if the JVM starts a chunk by itself and then exits at once.
+	linkPeriod = 250 * time.Millisecond
+)
+
+// Driver is the jfr profiler.
+var Driver = profilers.Driver{
+	Name:     "jfr",
+	Interval: time.Minute,
+	Reads:    []string{"PROFILER_ARGS"},
+	Fits:     hotspot.IsJVM,
+	Wants:    hotspot.Wants,
+	Auto:     true,
+	New:      newProfiler,
+	Salvage:  salvage,
+	TrialApp: hotspot.TrialApp,
+}
+
+type profiler struct {
+	env     profilers.Env
+	options options
+	// repositories outlive a recording: the JVM goes on using the folder for recordings of its own.
+	repositories map[uint64]string
+}
+
+func newProfiler(env profilers.Env) (profilers.Profiler, error) {
+	options, err := parseOptions(env.Settings.ProfilerArgs.Value)
+	if err != nil {
+		return nil, err
+	}
+	return &profiler{env: env, options: options, repositories: map[uint64]string{}}, hotspot.CheckAttachable(env.Command, env.AppEnv)
+}
+
+func (p *profiler) Start(ctx context.Context, target procs.Process, level config.Level) (profilers.Recording, error) {
+	jvm, err := hotspot.Attach(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	repository, err := p.moveRepository(ctx, jvm, level)
+	if err != nil {
+		return nil, err
+	}
+	chunks, err := newChunkStore(p.env.Dir, repository, target.UID)
+	if err != nil {
+		return nil, err
+	}
+	arguments, err := p.options.startArguments(level, p.env.Dir)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := jvm.Command(ctx, append([]string{"JFR.start"}, arguments...)...)
+	if err == nil && !strings.Contains(answer, "Started recording") {
+		err = hotspot.Refusal(answer)
+	}
+	if err != nil {
+		chunks.discard()
+		return nil, problem.New(fmt.Errorf("JFR did not start: %w", err), "check PROFWRAP_PROFILER_ARGS against `jcmd PID help JFR.start`")
+	}
+	r := &recording{jvm: jvm, name: p.options.name, chunks: chunks, stopped: make(chan struct{})}
+	if err := chunks.linkNew(); err != nil {
+		_, _ = r.Stop(ctx) // It can have nothing to add.
+		return nil, err
+	}
+	go r.keepLinking()
+	return r, nil
+}
+
+func (p *profiler) moveRepository(ctx context.Context, jvm hotspot.JVM, level config.Level) (string, error) {
+	key := jvm.StartTicks<<22 | uint64(jvm.PID)
+	if repository, moved := p.repositories[key]; moved {
+		return repository, nil
+	}
+	repository := filepath.Join(p.env.Dir, "repository-"+strconv.FormatUint(key, 36))
+	if err := jvm.MakeOwnedDir(repository); err != nil && !errors.Is(err, os.ErrExist) {
+		return "", err
+	}
+	jvm.AwaitCommand(ctx, "JFR.configure")
+	answer, err := jvm.Command(ctx, append([]string{"JFR.configure", hotspot.Option("repositorypath", repository)}, p.options.configureArguments(level)...)...)
+	if err == nil && !strings.Contains(answer, "Repository path") {
+		err = hotspot.Refusal(answer)
+	}
+	if err != nil {
+		return "", problem.New(fmt.Errorf("JFR cannot be set up: %w", err),
+			"use OpenJDK 8u262 or later with the jdk.jfr module, and a PROFWRAP_SPOOL_DIR that the JVM's user can reach")
+	}
+	p.repositories[key] = repository
+	return repository, nil
+}
+
+type recording struct {
+	jvm     hotspot.JVM
+	name    string
+	chunks  *chunkStore
+	stopped chan struct{}
+}
+
+// keepLinking holds on to each chunk, because a JVM that exits cleanly empties its repository.
+func (r *recording) keepLinking() {
+	tick := time.NewTicker(linkPeriod)
+	defer tick.Stop()
+	for {
+		select {
+		case <-r.stopped:
+			return
+		case <-tick.C:
+			_ = r.chunks.linkNew() // The next cut tries again and reports it.
+		}
+	}
+}
+
+func (r *recording) Ended() <-chan struct{} { return nil }
+
+func (r *recording) Cut(ctx context.Context, urgent bool) ([]profilers.File, error) {
+	if !r.jvm.Alive() || !r.chunks.hasOpenChunk() {
+		return nil, profilers.ErrEnded // JFR stops when the shutdown hooks begin.
+	}
+	limit := commandLimit
+	if urgent {
+		limit = urgentLimit
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	// Dumping a time that never comes closes the open chunk and copies nothing.
+	_, cutErr := r.jvm.Command(ctx, "JFR.dump", hotspot.Option("name", r.name), "begin=2200-01-01T00:00:00Z",
+		hotspot.Option("filename", r.chunks.path(r.chunks.state.Repository, "unused")))
+	if errors.Is(cutErr, os.ErrProcessDone) || !r.chunks.hasOpenChunk() {
+		return nil, profilers.ErrEnded
+	}
+	files, err := r.chunks.takeSegment(urgent && cutErr != nil)
+	return files, errors.Join(cutErr, err)
+}
+
+func (r *recording) Stop(ctx context.Context) ([]profilers.File, error) {
+	close(r.stopped)
+	defer r.chunks.discard()
+	if r.jvm.Alive() && r.chunks.hasOpenChunk() {
+		ctx, cancel := context.WithTimeout(ctx, commandLimit)
+		defer cancel()
+		answer, err := r.jvm.Command(ctx, "JFR.stop", hotspot.Option("name", r.name))
+		if err == nil && strings.Contains(answer, "Stopped recording") {
+			return r.chunks.takeSegment(false) // A chunk that is open now belongs to the app's own recording.
+		}
+		// The JVM is probably shutting down, and about to close the chunk itself.
+		ctx, cancel = context.WithTimeout(ctx, urgentLimit)
+		defer cancel()
+		_ = tool.Poll(ctx, 10*time.Millisecond, func() bool { return !r.jvm.Alive() || !r.chunks.hasOpenChunk() })
+	}
+	return r.chunks.takeSegment(true)
+}
+
+func salvage(_ context.Context, env profilers.Env) ([]profilers.File, error) {
+	return salvageChunks(env.Dir)
+}

@@ -1,0 +1,166 @@
+package jfr
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"profwrap/internal/jfrfile"
+	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/problem"
+	"profwrap/wrapper/profilers/internal/hotspot"
+)
+
+// preset is a level: one of the JDK's own settings files, and our changes to it.
+type preset struct {
+	base       string
+	stackDepth string
+	changes    []eventSetting
+}
+
+type eventSetting struct{ event, name, value string }
+
+var presets = map[config.Level]preset{
+	config.LevelLight:  {base: "default", stackDepth: "128"},
+	config.LevelNormal: {base: "profile", stackDepth: "256"},
+	config.LevelVerbose: {base: "profile", stackDepth: "1024", changes: []eventSetting{
+		{"jdk.ExecutionSample", "period", "5 ms"},
+		{"jdk.NativeMethodSample", "period", "10 ms"},
+		{"jdk.ObjectAllocationSample", "throttle", "1000/s"},
+		{"jdk.JavaMonitorEnter", "threshold", "1 ms"},
+		{"jdk.JavaMonitorWait", "threshold", "1 ms"},
+		{"jdk.ThreadPark", "threshold", "1 ms"},
+		{"jdk.FileRead", "threshold", "1 ms"},
+		{"jdk.FileWrite", "threshold", "1 ms"},
+		{"jdk.SocketRead", "threshold", "1 ms"},
+		{"jdk.SocketWrite", "threshold", "1 ms"},
+	}},
+}
+
+var (
+	anyValue  = regexp.MustCompile(`.`)
+	sizeValue = regexp.MustCompile(`^\d+[kKmMgG]?$`)
+	timeValue = regexp.MustCompile(`^(0|\d+(ns|us|ms|s|m|h|d))$`)
+	boolValue = regexp.MustCompile(`^(?i:true|false)$`)
+
+	configureOptions = map[string]*regexp.Regexp{
+		"stackdepth": regexp.MustCompile(`^\d+$`), "maxchunksize": sizeValue, "memorysize": sizeValue,
+		"globalbuffersize": sizeValue, "globalbuffercount": sizeValue, "thread_buffer_size": sizeValue,
+	}
+	startOptions = map[string]*regexp.Regexp{
+		"maxsize": sizeValue, "maxage": timeValue, "flush-interval": timeValue, "path-to-gc-roots": boolValue,
+		"filename": anyValue, "dumponexit": boolValue,
+	}
+	// controls are what the JDK's own settings files offer, from JDK 17.
+	controls = []string{
+		"gc", "allocation-profiling", "compiler", "method-profiling", "thread-dump", "exceptions", "memory-leaks",
+		"locking-threshold", "file-threshold", "socket-threshold", "class-loading", "method-timing", "method-trace",
+	}
+	// reserved options would take the recording out of our hands.
+	reserved = map[string]string{
+		"delay": "use PROFWRAP_DELAY", "duration": "use PROFWRAP_DURATION", "repositorypath": "use PROFWRAP_SPOOL_DIR",
+		"disk": "remove it: the recording must be on disk to survive the JVM",
+	}
+	optionPattern = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|[^\s,])+`)
+)
+
+// options is PROFILER_ARGS, written as for -XX:StartFlightRecording or for jcmd. It is checked here because a JVM
+// warns of an unknown option on the app's stdout, and then ignores it.
+type options struct {
+	name             string
+	settingsFiles    []string
+	eventSettings    []eventSetting
+	configure, start []string
+}
+
+func parseOptions(text string) (options, error) {
+	o := options{name: "profwrap"}
+	for _, prefix := range []string{"-XX:StartFlightRecording=", "-XX:StartFlightRecording:"} {
+		text = strings.TrimPrefix(text, prefix)
+	}
+	for _, option := range optionPattern.FindAllString(text, -1) {
+		key, value, _ := strings.Cut(option, "=")
+		if err := o.add(key, config.Unquote(value)); err != nil {
+			return o, fmt.Errorf("PROFWRAP_PROFILER_ARGS: the JFR option %q %w", config.Redact(option), err)
+		}
+	}
+	return o, nil
+}
+
+func (o *options) add(key, value string) error {
+	event, setting, isEventSetting := strings.Cut(strings.TrimPrefix(key, "+"), "#")
+	switch {
+	case key == "disk" && value == "true":
+	case reserved[key] != "":
+		return problem.New(errors.New("is profwrap's to set"), reserved[key])
+	case value == "":
+		return problem.New(errors.New("has no value"), "write options as name=value, such as settings=profile,stackdepth=512")
+	case key == "name":
+		o.name = value
+	case key == "settings":
+		if _, err := os.Stat(value); err != nil && strings.Contains(value, "/") {
+			return problem.New(fmt.Errorf("names no file: %w", err), "give default, profile or the path of a .jfc file")
+		}
+		o.settingsFiles = append(o.settingsFiles, value)
+	case isEventSetting:
+		if !strings.Contains(event, ".") {
+			event = "jdk." + event
+		}
+		o.eventSettings = append(o.eventSettings, eventSetting{event, setting, value})
+	case configureOptions[key] != nil:
+		return addChecked(&o.configure, key, value, configureOptions[key])
+	case startOptions[key] != nil:
+		return addChecked(&o.start, key, value, startOptions[key])
+	case slices.Contains(controls, key):
+		return addChecked(&o.start, key, value, anyValue)
+	default:
+		return problem.New(errors.New("is not known"), "use an option of JFR.start or JFR.configure, or an event's setting such as jdk.ThreadPark#threshold=5ms")
+	}
+	return nil
+}
+
+func addChecked(list *[]string, key, value string, valid *regexp.Regexp) error {
+	if !valid.MatchString(value) {
+		return problem.New(errors.New("has a bad value"), "write sizes like 64m, times like 30s, and switches as true or false")
+	}
+	*list = append(*list, hotspot.Option(key, value))
+	return nil
+}
+
+// withDefault adds ours unless the user has given that option: the JVM refuses a repeat.
+func withDefault(list []string, key, value string) []string {
+	if slices.ContainsFunc(list, func(option string) bool { return strings.HasPrefix(option, key+"=") }) {
+		return list
+	}
+	return append([]string{hotspot.Option(key, value)}, list...)
+}
+
+func (o options) configureArguments(level config.Level) []string {
+	return withDefault(o.configure, "stackdepth", presets[level].stackDepth)
+}
+
+// startArguments puts event settings in a file, which unlike the command line works on every JDK. Of several
+// settings files, the later wins.
+func (o options) startArguments(level config.Level, dir string) ([]string, error) {
+	files, changes := o.settingsFiles, []eventSetting{}
+	if len(files) == 0 {
+		files, changes = []string{presets[level].base}, slices.Clone(presets[level].changes)
+	}
+	for _, event := range jfrfile.SecretEvents {
+		changes = append(changes, eventSetting{event, "enabled", "false"})
+	}
+	overlay := filepath.Join(dir, "profwrap.jfc")
+	if err := writeSettingsFile(overlay, append(changes, o.eventSettings...)); err != nil {
+		return nil, err
+	}
+	arguments := []string{hotspot.Option("name", o.name)}
+	for _, file := range slices.Concat(files, []string{overlay}) {
+		arguments = append(arguments, hotspot.Option("settings", file))
+	}
+	// We link each chunk as it appears, so the JVM need keep hardly more than the open one.
+	return append(arguments, withDefault(o.start, "maxsize", "4m")...), nil
+}

@@ -1,0 +1,120 @@
+// Package profilers is the contract between the recorder and the tools. A tool is one package that exports a Driver,
+// and one line in package catalog. The recorder calls a Profiler and its Recordings from one goroutine, and ends a
+// context only when the container is about to go.
+package profilers
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"profwrap/internal/formats"
+	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/procs"
+	"profwrap/wrapper/manifest"
+)
+
+// Driver describes a tool. Its Traits also run in the init, and so must do no I/O.
+type Driver struct {
+	Name string
+	// Interval is the default time between cuts. Zero gives one file.
+	Interval time.Duration
+	// Reads lists those of OptionalSettings that the driver obeys. The user is warned about the others.
+	Reads []string
+	// Fits says whether the tool can profile a process; it must also answer for one that has only Args.
+	// Without it the target is the app's first process.
+	Fits func(procs.Process) bool
+	// Wants says what Fits looks for, as in "a JVM".
+	Wants string
+	// Auto lets PROFILER=auto choose this driver.
+	Auto bool
+	// Traits may be nil for a tool that attaches and can be cut.
+	Traits func(*config.Settings) Traits
+	// New checks all that can be known before there is a target, and starts nothing.
+	New func(Env) (Profiler, error)
+	// Salvage returns what a dead recorder's profiler left in Env.Dir and had not handed over.
+	Salvage func(context.Context, Env) ([]File, error)
+	// TrialApp is a command that the tool can profile and that runs until its stdin ends, for `profwrap check`.
+	// It may put files in Env.Dir. Without it any program will do.
+	TrialApp func(Env) ([]string, error)
+}
+
+// OptionalSettings mean something only to some drivers.
+var OptionalSettings = []string{"PROFILER_ARGS", "COMMAND", "STOP_SIGNAL"}
+
+// Traits are the ways in which a tool, as configured, departs from attaching and cutting.
+type Traits struct {
+	// WrapsApp says that the Profiler is a Launcher.
+	WrapsApp bool
+	// Unbroken says that the tool records from the launch to the app's exit, and can be neither cut nor stopped.
+	Unbroken bool
+}
+
+// TraitsFor is Traits, allowing for nil.
+func (d Driver) TraitsFor(settings *config.Settings) Traits {
+	if d.Traits == nil {
+		return Traits{}
+	}
+	return d.Traits(settings)
+}
+
+// Env is what a driver works with.
+type Env struct {
+	Settings *config.Settings
+	// Command and AppEnv are the app's. Tools get AppEnv too: our own environment holds the store's credentials.
+	Command, AppEnv []string
+	// Dir is the driver's own folder in the spool, for the whole run. Other users may pass through but not list it.
+	Dir string
+	Log *slog.Logger
+	// Progress says that a slow step is getting somewhere. After the app's exit, 20 s without it end the container.
+	Progress func()
+}
+
+// Profiler is a tool that is ready to record.
+type Profiler interface {
+	// Start begins a recording, at a level other than off. It is called again only after the last one's Stop, for the
+	// same target or another. Its context also ends with the app, and does not govern the Recording.
+	Start(ctx context.Context, target procs.Process, level config.Level) (Recording, error)
+}
+
+// Launcher is a Profiler that the app must be started under. If recording is to begin at once, Start is called while
+// the app's process exists but is still held back.
+type Launcher interface {
+	Profiler
+	// Launch runs keeper under the tool. The keeper starts the app with the environment that it is given, and with
+	// the container's own stdio, and hides it from the tool's signals. The channel gives an error if the tool ends;
+	// if that is before the app has begun, the app is started bare.
+	Launch(keeper []string) (<-chan error, error)
+	// Close ends the tool, after the app's exit and the last Stop.
+	Close(ctx context.Context)
+}
+
+// Recording is a tool at work. Files that Cut and Stop return count even beside an error, and belong to the recorder,
+// which moves them away. They must be in Env.Dir, in a folder that the app cannot write if it is another user.
+type Recording interface {
+	// Cut returns what was recorded since the last cut, and records on. When urgent, the container may die at any
+	// moment, so a partial file now is better than a whole one later.
+	Cut(ctx context.Context, urgent bool) ([]File, error)
+	// Stop returns the rest. It is called exactly once, whether or not the target and the tool are alive.
+	Stop(ctx context.Context) ([]File, error)
+	// Ended is closed if the tool ends by itself. It may be nil.
+	Ended() <-chan struct{}
+}
+
+// ErrEnded from Cut says that there will be nothing more to record, and asks for Stop.
+var ErrEnded = errors.New("the recording has ended")
+
+// File is a finished piece of output.
+type File struct {
+	Path string
+	Kind manifest.Kind
+	// Name is the extension of a profile, with its dot, or the base name of any other kind.
+	Name    string
+	Verdict formats.Verdict
+}
+
+// Profile is a File of that kind.
+func Profile(path, extension string, verdict formats.Verdict) File {
+	return File{Path: path, Kind: manifest.KindProfile, Name: extension, Verdict: verdict}
+}

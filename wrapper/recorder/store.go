@@ -1,0 +1,65 @@
+package recorder
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"profwrap/uploaders"
+	"profwrap/uploaders/stores"
+	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/problem"
+)
+
+// OpenStore sets the STORE_ variables in this process, where the SDKs look for them, and opens the destination.
+// Take the app's environment before calling it.
+func OpenStore(ctx context.Context, settings *config.Settings) (uploaders.Store, error) {
+	for name, value := range config.StoreEnvironment(os.Environ()) {
+		if err := os.Setenv(name, value); err != nil {
+			return nil, fmt.Errorf("%s%s: %w", config.StorePrefix, name, err)
+		}
+	}
+	store, err := stores.Open(ctx, settings.Destination.Value)
+	if err != nil {
+		return nil, StoreProblem(settings.Destination.Value.String(), err)
+	}
+	return store, nil
+}
+
+// StoreProblem adds the place and the remedy to a store's error.
+func StoreProblem(url string, err error) error {
+	return problem.New(fmt.Errorf("cannot write to %s: %w", url, err), uploaders.Remedy(err))
+}
+
+// EphemeralWarning is not empty if the destination is a folder that goes away with the container.
+func EphemeralWarning(destination uploaders.Destination) string {
+	dir, isLocal := destination.LocalDir()
+	if !isLocal {
+		return ""
+	}
+	var root, existing unix.Stat_t
+	for path := absolute(dir); unix.Stat(path, &existing) != nil && path != "/"; {
+		path = filepath.Dir(path)
+	}
+	if unix.Stat("/", &root) != nil || root.Dev != existing.Dev || !inContainer() {
+		return ""
+	}
+	return dir + " is on the container's own layer, so the profile goes away with the container. To fix: mount a volume there, or name a bucket in PROFWRAP_DESTINATION"
+}
+
+func inContainer() bool {
+	var root unix.Statfs_t
+	return (unix.Statfs("/", &root) == nil && root.Type == unix.OVERLAYFS_SUPER_MAGIC) ||
+		unix.Access("/.dockerenv", unix.F_OK) == nil || unix.Access("/run/.containerenv", unix.F_OK) == nil ||
+		os.Getenv("KUBERNETES_SERVICE_HOST") != ""
+}
+
+func absolute(path string) string {
+	if whole, err := filepath.Abs(path); err == nil {
+		return whole
+	}
+	return filepath.Join("/", path) // The working directory has been deleted.
+}

@@ -1,0 +1,96 @@
+// Package wrapper is the profwrap program: it reads the command line and takes one of its roles.
+package wrapper
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"profwrap/internal/version"
+	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/check"
+	"profwrap/wrapper/internal/link"
+	"profwrap/wrapper/internal/logging"
+	"profwrap/wrapper/internal/problem"
+	"profwrap/wrapper/pid1"
+	"profwrap/wrapper/profilers/catalog"
+	"profwrap/wrapper/recorder"
+)
+
+// Run takes os.Args and returns the exit code.
+func Run(args []string) int {
+	stderr := logging.NewQueue(os.Stderr)
+	defer stderr.Flush()
+	program, args := filepath.Base(args[0]), args[1:]
+	first, rest := "", args
+	if len(args) > 0 {
+		first, rest = args[0], args[1:]
+	}
+	hasVerbs := !slices.Contains([]string{"tini", "tini-static", "docker-init"}, program)
+	switch {
+	case first == "--version" && len(rest) == 0:
+		// Docker reads the part before the dash to learn which tini it has.
+		fmt.Printf("tini version 0.19.0 - profwrap %s\n", version.String())
+		return 0
+	case first == link.RecorderFlag:
+		pid1.OutliveSignals()
+		settings, _ := config.Load(catalog.Names()) // The init has checked them.
+		recorder.Run(settings, newLogger(stderr, settings))
+		return 0
+	case first == link.KeeperFlag && len(rest) > 0:
+		return pid1.RunKeeper(rest[0])
+	case first == link.GateFlag && len(rest) > 0:
+		return pid1.RunGate(rest[0], logging.New(stderr, slog.LevelInfo, false))
+	case first == check.IdleFlag:
+		return check.Idle()
+	case first == "check" && hasVerbs:
+		return check.Run(rest, os.Stdout)
+	}
+	return runInit(pid1.CatchSignals(), args, stderr)
+}
+
+func newLogger(out io.Writer, settings *config.Settings) *slog.Logger {
+	return logging.New(out, settings.LogLevel.Value, settings.LogFormat.Value == "json")
+}
+
+func runInit(signals *pid1.Signals, args []string, stderr io.Writer) int {
+	options, err := pid1.ParseOptions(args)
+	switch {
+	case err != nil:
+		fmt.Fprintf(stderr, "profwrap: %s\n\n%s\n`profwrap --help` lists the options and the settings.\n", err, synopsis)
+		return 1
+	case options.ShowHelp:
+		fmt.Print(help())
+		return 0
+	case options.ShowLicense:
+		fmt.Print(license)
+		return 0
+	}
+	env := os.Environ()
+	container := pid1.Init{Options: options, Signals: signals, AppEnv: config.AppEnvironment(env)}
+	if !slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, config.Prefix) }) {
+		container.Log = logging.New(stderr, options.LogLevel(slog.LevelInfo), false)
+		return container.Run()
+	}
+	settings, err := config.Load(catalog.Names())
+	container.Log = logging.New(stderr, options.LogLevel(settings.LogLevel.Value), settings.LogFormat.Value == "json")
+	for _, warning := range settings.UnknownVariables(env) {
+		container.Log.Warn(warning)
+	}
+	switch {
+	case err != nil && settings.Strict.Value:
+		container.Log.Error(problem.Explain(err, "the app is not started, because PROFWRAP_STRICT is set"))
+		return pid1.ExitSetup
+	case err != nil:
+		container.Log.Error(problem.Explain(err, "the app runs unprofiled"))
+	case settings.NeedsRecorder():
+		container.Recording = &pid1.Recording{
+			Strict: settings.Strict.Value, WrapsApp: catalog.WrapsApp(settings), FlushTimeout: settings.FlushTimeout.Value,
+		}
+	}
+	return container.Run()
+}
