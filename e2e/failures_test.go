@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"cmp"
 	"net"
+	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,6 +22,7 @@ type fault struct {
 	setup string
 	// flags are the JVM's. A fault without them needs no JVM.
 	flags []string
+	java  string
 	// cause and remedy must be in the one error.
 	cause, remedy string
 	// lateOnly faults cannot be known before the app runs.
@@ -31,6 +34,13 @@ func deadEndpoint(t *testing.T) string {
 	require.NoError(t, err)
 	defer listener.Close()
 	return "http://" + listener.Addr().String()
+}
+
+func javaWithoutJFR(t *testing.T) string {
+	jlink := harness.JDKTool(t, "jlink")
+	return harness.Build(t, "small-jre", func(dir string) *exec.Cmd {
+		return exec.Command(jlink, "--add-modules", "java.base,java.management", "--output", dir+"/jre")
+	}) + "/jre/bin/java"
 }
 
 func faults(t *testing.T) map[string]fault {
@@ -51,7 +61,7 @@ func faults(t *testing.T) map[string]fault {
 		"bad JFR value":         {env: []string{"PROFWRAP_PROFILER_ARGS=maxsize=lots"}, flags: jvm, cause: "has a bad value", remedy: "like 64m"},
 		"option the JVM spurns": {env: []string{"PROFWRAP_PROFILER_ARGS=settings=nosuch"}, flags: jvm, cause: "nosuch", remedy: "PROFWRAP_PROFILER_ARGS", lateOnly: true},
 		"attach disabled":       {flags: []string{"-XX:+DisableAttachMechanism"}, cause: "DisableAttachMechanism", remedy: "remove that flag"},
-		"no JFR module":         {env: []string{"JDK_JAVA_OPTIONS=--limit-modules java.base,java.management"}, flags: jvm, cause: "JFR cannot be set up", remedy: "jdk.jfr", lateOnly: true},
+		"no JFR module":         {java: javaWithoutJFR(t), flags: jvm, cause: "JFR cannot be set up", remedy: "jdk.jfr", lateOnly: true},
 		"read-only /tmp":        {env: []string{"PROFWRAP_SPOOL_DIR=spool"}, setup: "mount -o remount,bind,ro /tmp", flags: []string{"-XX:-UsePerfData"}, cause: "/tmp, which is not writable", remedy: "emptyDir"},
 		"unwritable spool":      {setup: "mount -o remount,bind,ro /tmp", cause: "cannot create the spool", remedy: "PROFWRAP_SPOOL_DIR"},
 		"unwritable directory":  {env: []string{"PROFWRAP_DESTINATION=/proc/profiles", "PROFWRAP_LEVEL=off"}, cause: "cannot write to /proc/profiles", remedy: "To fix"},
@@ -70,7 +80,9 @@ func (f fault) box(t *testing.T, env ...string) (*harness.Box, []string) {
 	box := harness.Profiling(t, slices.Concat(f.env, env)...)
 	box.Setup = f.setup
 	if f.flags != nil {
-		return box, harness.JavaApp(t, f.flags...)
+		app := harness.JavaApp(t, f.flags...)
+		app[0] = cmp.Or(f.java, app[0])
+		return box, app
 	}
 	return box, []string{"sh", "-c", "echo ready; read verb code; exit $code"}
 }

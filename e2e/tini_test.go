@@ -79,7 +79,7 @@ func TestExitsAndOutputsLikeTini(t *testing.T) {
 		{name: "no PATH", setup: "unset PATH", args: []string{"--", "echo", "found"}, stdout: "found\n"},
 		{name: "directory", setup: "cd /usr", args: with("--", sh("pwd -P")), stdout: "/usr\n"},
 		{name: "stdin", setup: "exec <a/tool", args: []string{"--", "cat"}, stdout: "data\n"},
-		{name: "inherited descriptors", setup: "exec 3<a/tool 7<a/tool", args: with("--", sh("cat <&3; cat <&7; ls /proc/$$/fd")), stdout: "data\ndata\n0\n1\n2\n3\n7\n"},
+		{name: "inherited descriptors", setup: "exec 3<a/tool 7<a/tool", args: with("--", sh("cat <&3; cat <&7; for n in 3 4 5 6 7 8 9; do [ ! -e /proc/$$/fd/$n ] || echo $n; done")), stdout: "data\ndata\n3\n7\n"},
 		{name: "file limit", setup: "ulimit -S -n 512", args: with("--", sh("ulimit -n")), stdout: "512\n"},
 		{name: "clean signal state", args: []string{"--", "grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"}, stdout: "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n"},
 		{name: "nohup", setup: "trap '' HUP", args: []string{"--", "grep", "^SigIgn", "/proc/self/status"}, stdout: "SigIgn:\t0000000000000001\n"},

@@ -45,46 +45,45 @@ func CatchSignals() *Signals {
 			s.inheritedIgnored = append(s.inheritedIgnored, sig)
 		}
 	}
-	signal.Notify(s.terminate, unix.SIGTERM)
+	s.catch(unix.SIGTERM)
 	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
 		if !slices.Contains(uncaught, os.Signal(sig)) {
-			signal.Notify(s.channelFor(sig), sig)
+			s.catch(sig)
 		}
 	}
+	signal.Ignore(unix.SIGTTOU) // So that we can log to the terminal, and take it back, from the background.
 	return s
 }
 
-func (s *Signals) channelFor(sig syscall.Signal) chan os.Signal {
+func (s *Signals) catch(sig syscall.Signal) {
+	channel := s.other
 	switch {
 	case sig == unix.SIGTERM:
-		return s.terminate
+		channel = s.terminate
 	case sig == unix.SIGINT:
-		return s.interrupt
+		channel = s.interrupt
 	case sig == unix.SIGCHLD:
-		return s.child
+		channel = s.child
 	case slices.Contains(dropped, os.Signal(sig)):
-		return s.discard
+		channel = s.discard
 	}
-	return s.other
+	signal.Notify(channel, sig)
 }
 
 // bequeath runs start with the dispositions that a child should inherit: exec keeps a signal ignored, and resets
-// one that is caught. Afterwards TTOU is ignored, so that we can log to the terminal from the background.
+// one that is caught.
 func (s *Signals) bequeath(start func()) {
-	signal.Notify(s.discard, unix.SIGTTOU)
+	s.catch(unix.SIGTTOU)
 	for _, sig := range s.inheritedIgnored {
 		signal.Ignore(sig)
 	}
 	start()
 	for _, sig := range s.inheritedIgnored {
-		signal.Notify(s.channelFor(sig), sig)
+		s.catch(sig)
 	}
 	signal.Ignore(unix.SIGTTOU)
 }
 
 // OutliveSignals is for our helper processes, whose life only the init may end. A tool or a script that signals a
 // whole process tree must not cost the profile or the app's exit status.
-func OutliveSignals() {
-	CatchSignals()
-	signal.Ignore(unix.SIGTTOU)
-}
+func OutliveSignals() { CatchSignals() }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"profwrap/uploaders"
@@ -40,12 +42,21 @@ func EphemeralWarning(destination uploaders.Destination) string {
 	if !isLocal {
 		return ""
 	}
-	var root, existing unix.Stat_t
-	for path := absolute(dir); unix.Stat(path, &existing) != nil && path != "/"; {
-		path = filepath.Dir(path)
-	}
-	if unix.Stat("/", &root) != nil || root.Dev != existing.Dev || !inContainer() {
+	mounts, err := procfs.GetMounts()
+	if err != nil || !inContainer() {
 		return ""
+	}
+	path := absolute(dir)
+	for ; path != "/"; path = filepath.Dir(path) { // It may not exist yet.
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			path = resolved
+			break
+		}
+	}
+	for _, mount := range mounts {
+		if strings.HasPrefix(path+"/", strings.ReplaceAll(mount.MountPoint, `\040`, " ")+"/") && mount.MountPoint != "/" {
+			return ""
+		}
 	}
 	return dir + " is on the container's own layer, so the profile goes away with the container. To fix: mount a volume there, or name a bucket in PROFWRAP_DESTINATION"
 }

@@ -98,9 +98,13 @@ func (s *chunkStore) visitRepository(visit func(dirFD int, name, id string)) {
 		names, _ := dir.Readdirnames(0)
 		for _, name := range names {
 			var stat unix.Stat_t
-			if unix.Fstatat(int(dir.Fd()), name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && s.isJVMFile(stat) {
-				// JDK 8 and 11 rename a chunk from .part to .jfr, and may use a name again.
-				visit(int(dir.Fd()), name, fmt.Sprintf("%s-%d", strings.TrimSuffix(name, filepath.Ext(name)), stat.Ino))
+			if unix.Fstatat(int(dir.Fd()), name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || !s.isJVMFile(stat) {
+				continue
+			}
+			// JDK 8 and 11 write X.part, rename it over an empty X.jfr, and may use X again.
+			stem := strings.TrimSuffix(name, filepath.Ext(name))
+			if stat.Size > 0 || name == stem+".part" || !slices.Contains(names, stem+".part") {
+				visit(int(dir.Fd()), name, fmt.Sprintf("%s-%d", stem, stat.Ino))
 			}
 		}
 		dir.Close()

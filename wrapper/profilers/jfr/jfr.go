@@ -147,7 +147,7 @@ func (r *recording) Cut(ctx context.Context, urgent bool) ([]profilers.File, err
 	// Dumping a time that never comes closes the open chunk and copies nothing.
 	_, cutErr := r.jvm.Command(ctx, "JFR.dump", hotspot.Option("name", r.name), "begin=2200-01-01T00:00:00Z",
 		hotspot.Option("filename", r.chunks.path(r.chunks.state.Repository, "unused")))
-	if errors.Is(cutErr, os.ErrProcessDone) || !r.chunks.hasOpenChunk() {
+	if (cutErr != nil && ctx.Err() == nil && r.endsSoon(ctx)) || !r.chunks.hasOpenChunk() {
 		return nil, profilers.ErrEnded
 	}
 	files, err := r.chunks.takeSegment(urgent && cutErr != nil)
@@ -164,12 +164,16 @@ func (r *recording) Stop(ctx context.Context) ([]profilers.File, error) {
 		if err == nil && strings.Contains(answer, "Stopped recording") {
 			return r.chunks.takeSegment(false) // A chunk that is open now belongs to the app's own recording.
 		}
-		// The JVM is probably shutting down, and about to close the chunk itself.
-		ctx, cancel = context.WithTimeout(ctx, urgentLimit)
-		defer cancel()
-		_ = tool.Poll(ctx, 10*time.Millisecond, func() bool { return !r.jvm.Alive() || !r.chunks.hasOpenChunk() })
+		r.endsSoon(ctx)
 	}
 	return r.chunks.takeSegment(true)
+}
+
+// endsSoon is asked after a failed command: the JVM is probably shutting down, and about to close the chunk itself.
+func (r *recording) endsSoon(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, urgentLimit)
+	defer cancel()
+	return tool.Poll(ctx, 10*time.Millisecond, func() bool { return !r.jvm.Alive() || !r.chunks.hasOpenChunk() }) == nil
 }
 
 func salvage(_ context.Context, env profilers.Env) ([]profilers.File, error) {
