@@ -18,7 +18,7 @@ tools:
 
 # One package at a time, since most start servers or JVMs.
 test: tools
-	go test -tags $(TAGS) -count=1 -p 1 -timeout 30m ./...
+	go test -tags $(TAGS) -count=1 -p 1 -parallel 4 -timeout 30m ./...
 
 lint:
 	scripts/fetch-tools.sh golangci-lint

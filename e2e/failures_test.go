@@ -3,7 +3,6 @@ package e2e
 import (
 	"cmp"
 	"net"
-	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -36,13 +35,6 @@ func deadEndpoint(t *testing.T) string {
 	return "http://" + listener.Addr().String()
 }
 
-func javaWithoutJFR(t *testing.T) string {
-	jlink := harness.JDKTool(t, "jlink")
-	return harness.Build(t, "small-jre", func(dir string) *exec.Cmd {
-		return exec.Command(jlink, "--add-modules", "java.base,java.management", "--output", dir+"/jre")
-	}) + "/jre/bin/java"
-}
-
 func faults(t *testing.T) map[string]fault {
 	s3, azure := testservers.MinIO(t), testservers.Azurite(t)
 	to := func(server *testservers.Server, env []string) []string {
@@ -61,7 +53,7 @@ func faults(t *testing.T) map[string]fault {
 		"bad JFR value":         {env: []string{"PROFWRAP_PROFILER_ARGS=maxsize=lots"}, flags: jvm, cause: "has a bad value", remedy: "like 64m"},
 		"option the JVM spurns": {env: []string{"PROFWRAP_PROFILER_ARGS=settings=nosuch"}, flags: jvm, cause: "nosuch", remedy: "PROFWRAP_PROFILER_ARGS", lateOnly: true},
 		"attach disabled":       {flags: []string{"-XX:+DisableAttachMechanism"}, cause: "DisableAttachMechanism", remedy: "remove that flag"},
-		"no JFR module":         {java: javaWithoutJFR(t), flags: jvm, cause: "JFR cannot be set up", remedy: "jdk.jfr", lateOnly: true},
+		"no JFR module":         {java: harness.JavaWithoutJFR(t), flags: jvm, cause: "JFR cannot be set up", remedy: "jdk.jfr", lateOnly: true},
 		"read-only /tmp":        {env: []string{"PROFWRAP_SPOOL_DIR=spool"}, setup: "mount -o remount,bind,ro /tmp", flags: []string{"-XX:-UsePerfData"}, cause: "/tmp, which is not writable", remedy: "emptyDir"},
 		"unwritable spool":      {setup: "mount -o remount,bind,ro /tmp", cause: "cannot create the spool", remedy: "PROFWRAP_SPOOL_DIR"},
 		"unwritable directory":  {env: []string{"PROFWRAP_DESTINATION=/proc/profiles", "PROFWRAP_LEVEL=off"}, cause: "cannot write to /proc/profiles", remedy: "To fix"},

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -15,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"profwrap/e2e/internal/harness"
-	"profwrap/internal/jfrfile"
 	"profwrap/internal/testtools"
 	"profwrap/wrapper/manifest"
 )
@@ -40,23 +38,6 @@ func stopCleanly(t *testing.T, box *harness.Box, container *harness.Container) h
 		assert.Equal(t, manifest.Complete, file.State, file)
 	}
 	return run
-}
-
-// awaitFlush returns when the JVM has twice flushed its open chunk, and so has flushed all that it had recorded.
-func awaitFlush(t *testing.T, box *harness.Box) {
-	sizes := map[int64]bool{}
-	harness.Eventually(t, "JFR to flush", func() bool {
-		chunks, _ := filepath.Glob(filepath.Join(box.Tmp, "profwrap-*/work/jfr/repository-*/*/*.jfr"))
-		for _, chunk := range chunks {
-			if file, err := os.Open(chunk); err == nil {
-				if header, err := jfrfile.ReadHeader(file, 0); err == nil {
-					sizes[header.Size] = true
-				}
-				file.Close()
-			}
-		}
-		return len(sizes) > 2
-	})
 }
 
 func TestJFRFindsTheJVMBehindLaunchers(t *testing.T) {
@@ -192,7 +173,7 @@ func TestJFRSalvagesTheOpenChunkOfAKilledJVM(t *testing.T) {
 	t.Parallel()
 	box := harness.Profiling(t)
 	container := startWorking(box, harness.JavaApp(t)...)
-	awaitFlush(t, box)
+	box.AwaitJFRFlush()
 	container.SignalProcess(harness.JDKTool(t, "java"), syscall.SIGKILL)
 	assert.Equal(t, 137, container.Wait().Code)
 	run := box.Store().Run("run")
@@ -209,7 +190,7 @@ func TestJFRProfileSurvivesAHungShutdown(t *testing.T) {
 			container.Stdout.Await("armed")
 		},
 		"frozen": func(t *testing.T, box *harness.Box, container *harness.Container) {
-			awaitFlush(t, box)
+			box.AwaitJFRFlush()
 			container.SignalProcess(harness.JDKTool(t, "java"), syscall.SIGSTOP)
 		},
 	} {
@@ -227,19 +208,6 @@ func TestJFRProfileSurvivesAHungShutdown(t *testing.T) {
 			harness.RequireHotMethod(t, box.Store().Path(names[0]))
 		})
 	}
-}
-
-func TestJFRRecordsOnlyTheWindow(t *testing.T) {
-	t.Parallel()
-	box := harness.Profiling(t, "PROFWRAP_DELAY=0.5", "PROFWRAP_DURATION=1s")
-	container := box.Start(entrypoint(harness.JavaApp(t)...)...)
-	for !strings.Contains(container.Stderr.String(), "uploaded ") {
-		container.Work()
-	}
-	container.Work()
-	run := stopCleanly(t, box, container)
-	assert.Equal(t, []string{box.Store().Path("run.jfr")}, run.Profiles)
-	harness.RequireHotMethod(t, run.Profiles...)
 }
 
 func TestJFRProfilesTheJVMThatTargetNames(t *testing.T) {

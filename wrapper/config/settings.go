@@ -41,6 +41,7 @@ type Settings struct {
 	Destination  Setting[uploaders.Destination]
 	Profiler     Setting[string]
 	Target       Setting[*regexp.Regexp]
+	ProfilerPath Setting[string] `split_words:"true"`
 	ProfilerArgs Setting[string] `split_words:"true"`
 	Command      Setting[[]string]
 	StopSignal   Setting[syscall.Signal] `split_words:"true"`
@@ -51,6 +52,7 @@ type Settings struct {
 	Duration     Setting[time.Duration]
 	Collect      Setting[[]string]
 	FlushTimeout Setting[time.Duration] `split_words:"true"`
+	SignalHold   Setting[time.Duration] `split_words:"true"`
 	SpoolDir     Setting[string]        `split_words:"true"`
 	SpoolLimit   Setting[int64]         `split_words:"true"`
 	Strict       Setting[bool]
@@ -67,6 +69,8 @@ func Defaults(profilers []string) *Settings {
 			"one of "+orList(profilerNames(profilers))).shown("auto if DESTINATION or OUTPUT is set, else none"),
 		Target: define("TARGET", parsePattern, "",
 			"a regular expression on the command line of the process to profile").shown("the first that fits"),
+		ProfilerPath: define("PROFILER_PATH", parseText, "",
+			"the tool's executable, library or jar").shown("searched"),
 		ProfilerArgs: define("PROFILER_ARGS", parseText, "",
 			"extra options in the tool's own syntax; they win over ours"),
 		Command: define("COMMAND", parseCommand, "",
@@ -87,6 +91,8 @@ func Defaults(profilers []string) *Settings {
 			"globs of the app's own files to upload at the end, separated by commas"),
 		FlushTimeout: define("FLUSH_TIMEOUT", parseTimeout, "10m",
 			"the longest that the container stays alive after the app has exited"),
+		SignalHold: define("SIGNAL_HOLD", ParseDuration, "",
+			"the longest that a stop signal waits for a profiler that must stop first").shown("1s for dotnet, 20s for dotmemory"),
 		SpoolDir: define("SPOOL_DIR", parsePath, "",
 			"where files wait for their upload").shown("$TMPDIR"),
 		SpoolLimit: define("SPOOL_LIMIT", parseSize, "",

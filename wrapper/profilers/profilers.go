@@ -20,6 +20,9 @@ type Driver struct {
 	Name string
 	// Interval is the default time between cuts. Zero gives one file.
 	Interval time.Duration
+	// SignalHold, if not zero, says that the tool must act before the app gets a stop signal, and is the default limit
+	// on that. The recorder then calls Stop first or, if the Recording is a Forewarned, BeforeSignal.
+	SignalHold time.Duration
 	// Reads lists those of OptionalSettings that the driver obeys. The user is warned about the others.
 	Reads []string
 	// Fits says whether the tool can profile a process; it must also answer for one that has only Args.
@@ -41,7 +44,7 @@ type Driver struct {
 }
 
 // OptionalSettings mean something only to some drivers.
-var OptionalSettings = []string{"PROFILER_ARGS", "COMMAND", "STOP_SIGNAL"}
+var OptionalSettings = []string{"PROFILER_PATH", "PROFILER_ARGS", "COMMAND", "STOP_SIGNAL", "SIGNAL_HOLD"}
 
 // Traits are the ways in which a tool, as configured, departs from attaching and cutting.
 type Traits struct {
@@ -100,6 +103,12 @@ type Recording interface {
 	Stop(ctx context.Context) ([]File, error)
 	// Ended is closed if the tool ends by itself. It may be nil.
 	Ended() <-chan struct{}
+}
+
+// Forewarned is a Recording that needs the app alive for only the first part of stopping.
+type Forewarned interface {
+	// BeforeSignal does that part while the stop signal waits. Stop follows at once.
+	BeforeSignal(ctx context.Context)
 }
 
 // ErrEnded from Cut says that there will be nothing more to record, and asks for Stop.

@@ -93,6 +93,11 @@ func (l *initLink) startApp() {
 	<-l.started
 }
 
+// holdSignals with zero also releases those that wait.
+func (l *initLink) holdSignals(limit time.Duration) {
+	l.conn.Send(link.Message{Kind: link.HoldSignals, Hold: limit})
+}
+
 // progress may be called for every block of an upload.
 func (l *initLink) progress() {
 	const period = 250 * time.Millisecond

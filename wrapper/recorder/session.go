@@ -21,6 +21,8 @@ const (
 	slowShutdown = 2 * time.Second
 	// scriptLag is how long a start script may take to exit after the process that it ran.
 	scriptLag = 250 * time.Millisecond
+	// survivedSignal is when we take it that the app is not going to stop after all, and record again.
+	survivedSignal = 30 * time.Second
 	// searchWarning is how long we look for a target before we say so.
 	searchWarning = time.Minute
 )
@@ -48,7 +50,7 @@ type session struct {
 	// workAfterCut is the size of the driver's folder when it was last emptied.
 	workAfterCut int64
 
-	searchDue, cutDue, windowEnds <-chan time.Time
+	searchDue, cutDue, windowEnds, resumeDue <-chan time.Time
 }
 
 func newSession(r *recorder) *session {
@@ -60,7 +62,9 @@ func newSession(r *recorder) *session {
 	}
 }
 
-func (s *session) shouldRecord() bool { return s.inWindow && s.level != config.LevelOff && !s.halted }
+func (s *session) shouldRecord() bool {
+	return s.inWindow && s.level != config.LevelOff && !s.halted && s.resumeDue == nil
+}
 
 func (s *session) halt(err error) {
 	s.halted = true
@@ -96,6 +100,9 @@ func (s *session) follow(ctx context.Context) {
 			if shutdownIsSlow == nil {
 				shutdownIsSlow = time.After(slowShutdown)
 			}
+			s.stopBeforeSignal(ctx)
+		case <-s.resumeDue:
+			s.resumeDue = nil
 		case <-shutdownIsSlow:
 			shutdownIsSlow = nil
 			s.cut(ctx, true)
@@ -175,6 +182,7 @@ func (s *session) startRecording(ctx context.Context) error {
 	}
 	s.recording, s.everRecorded = recording, true
 	s.scheduleCut()
+	s.init.holdSignals(s.signalHold())
 	s.log.Info(RecordingStarted, "profiler", s.driver.Name, "preset", s.level, "pid", s.target.PID, "destination", s.settings.Destination.Value.String())
 	if s.interval() == 0 {
 		s.log.Info("this recording is not cut into segments, so it is lost if the whole container is killed")
@@ -195,6 +203,26 @@ func (s *session) interval() time.Duration {
 		return s.settings.Interval.Value
 	}
 	return s.driver.Interval
+}
+
+func (s *session) signalHold() time.Duration {
+	if s.driver.SignalHold > 0 && s.settings.SignalHold.IsSet() {
+		return s.settings.SignalHold.Value
+	}
+	return s.driver.SignalHold
+}
+
+// stopBeforeSignal is for tools whose output dies with the app. The init holds the signal meanwhile.
+func (s *session) stopBeforeSignal(ctx context.Context) {
+	if s.driver.SignalHold == 0 {
+		return
+	}
+	s.resumeDue = time.After(survivedSignal)
+	if forewarned, ok := s.recording.(profilers.Forewarned); ok {
+		forewarned.BeforeSignal(ctx)
+		s.init.holdSignals(0)
+	}
+	s.stop(ctx, true)
 }
 
 func (s *session) scheduleCut() {
@@ -246,6 +274,7 @@ func (s *session) stop(ctx context.Context, isLast bool) bool {
 	}
 	files, err := s.recording.Stop(ctx)
 	s.recording, s.cutDue = nil, nil
+	s.init.holdSignals(0)
 	s.run.add(files, isLast)
 	switch {
 	case err != nil && len(files) == 0:

@@ -117,7 +117,9 @@ func (c *Container) Wait() Result {
 func (c *Container) AwaitRecording() {
 	c.t.Helper()
 	const started = "profwrap: info: recording profiler="
-	c.Stderr.await(started, func(text string) bool { return strings.Contains(text, started) || strings.Contains(text, "profwrap: error: ") })
+	c.Stderr.await(started, func(text string) bool {
+		return strings.Contains(text, started) || strings.Contains(text, "profwrap: error: ")
+	})
 	require.Contains(c.t, c.Stderr.String(), started)
 }
 

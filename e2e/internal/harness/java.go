@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"profwrap/internal/jfrfile"
 	"profwrap/internal/testtools"
 )
 
@@ -58,4 +60,29 @@ func PrintJFR(t testing.TB, events string, files ...string) string {
 func RequireHotMethod(t testing.TB, files ...string) {
 	t.Helper()
 	require.True(t, strings.Contains(PrintJFR(t, "jdk.ExecutionSample", files...), "Work.hotMethod"), "no sample of Work.hotMethod in %v", files)
+}
+
+// AwaitJFRFlush returns when the JVM has twice flushed its open chunk, and so has flushed all that it had recorded.
+func (b *Box) AwaitJFRFlush() {
+	sizes := map[int64]bool{}
+	Eventually(b.t, "JFR to flush", func() bool {
+		chunks, _ := filepath.Glob(filepath.Join(b.Tmp, "profwrap-*/work/jfr/repository-*/*/*.jfr"))
+		for _, chunk := range chunks {
+			if file, err := os.Open(chunk); err == nil {
+				if header, err := jfrfile.ReadHeader(file, 0); err == nil {
+					sizes[header.Size] = true
+				}
+				file.Close()
+			}
+		}
+		return len(sizes) > 2
+	})
+}
+
+// JavaWithoutJFR is the java of a runtime that jlink has cut down.
+func JavaWithoutJFR(t testing.TB) string {
+	jlink := JDKTool(t, "jlink")
+	return Build(t, "small-jre", func(dir string) *exec.Cmd {
+		return exec.Command(jlink, "--add-modules", "java.base,java.management", "--output", dir+"/jre")
+	}) + "/jre/bin/java"
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
@@ -64,4 +65,24 @@ const RecorderCommand = "profwrap --internal-recorder"
 func (c *Container) SignalProcess(prefix string, sig syscall.Signal) {
 	c.t.Helper()
 	require.NoError(c.t, syscall.Kill(c.Find(prefix).HostPID, sig))
+}
+
+// AwaitGone returns when the process has been reaped.
+func (c *Container) AwaitGone(process Process) {
+	c.t.Helper()
+	Eventually(c.t, "the end of "+process.CommandLine, func() bool { return syscall.Kill(process.HostPID, 0) != nil })
+}
+
+// SignalUntilExit sends PID 1 a signal every millisecond, so that one meets each step that is left.
+func (c *Container) SignalUntilExit(sig syscall.Signal) {
+	for limit := time.After(Patience); ; {
+		_ = c.command.Process.Signal(sig) // It may just have exited.
+		select {
+		case <-c.exited:
+			return
+		case <-limit:
+			return
+		case <-time.After(time.Millisecond):
+		}
+	}
 }

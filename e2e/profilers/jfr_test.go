@@ -1,0 +1,19 @@
+package profilers
+
+import (
+	"testing"
+
+	"profwrap/e2e/internal/harness"
+)
+
+func TestJFR(t *testing.T) {
+	app := harness.JavaApp(t)
+	runSuite(t, subject{
+		profiler:    "jfr",
+		app:         app,
+		requireWork: harness.RequireHotMethod,
+		settle:      func(t *testing.T, box *harness.Box, _ *harness.Container) { box.AwaitJFRFlush() },
+		missingApp:  append([]string{harness.JavaWithoutJFR(t)}, app[1:]...),
+		badOption:   []string{"PROFWRAP_PROFILER_ARGS=bogus=1"},
+	})
+}
