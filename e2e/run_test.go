@@ -58,7 +58,7 @@ func TestAnAbsoluteOutputNamesTheDirectory(t *testing.T) {
 
 func TestOurVariablesReachNeitherTheAppNorTheStore(t *testing.T) {
 	t.Parallel()
-	box := echoingBox(t, "PROFWRAP_STORE_AWS_SECRET_ACCESS_KEY=hunter2", "PROFWRAP_DESTINATON=x", "PROFWRAP_LOG_FORMAT=JSON", "KEPT=hunter3")
+	box := echoingBox(t, "PROFWRAP_STORE_AWS_SECRET_ACCESS_KEY=hunter2", "PROFWRAP_DESTINATOIN=x", "PROFWRAP_LOG_FORMAT=JSON", "KEPT=hunter3")
 	result := box.Run("--", "env", "ARGUMENT=hunter4")
 	assert.Contains(t, result.Stdout, "KEPT=hunter3\n")
 	assert.NotRegexp(t, "PROFWRAP_|hunter2", result.Stdout)
