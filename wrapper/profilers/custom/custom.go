@@ -4,7 +4,6 @@ package custom
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 
@@ -53,44 +52,38 @@ func newProfiler(env profilers.Env) (profilers.Profiler, error) {
 		env.Log.Warn("a custom command has no presets, so PROFWRAP_LEVEL only turns it on or off")
 	}
 	if wraps {
-		return &wrapper{run: run{env: env}}, nil
+		return &wrapper{env: env}, nil
 	}
 	return beside{env}, nil
 }
 
-// run is one execution of the command, which writes into a folder of its own.
-type run struct {
-	env     profilers.Env
-	dir     string
-	process *tool.Process
+// launch runs the command, which writes into dir.
+func launch(env profilers.Env, dir string, pid int, keeper []string, spec tool.Spec) (*tool.Process, error) {
+	spec.Args = expand(env.Settings.Command.Value, filepath.Join(dir, outputName), pid, keeper)
+	process, err := tool.Start(env, spec)
+	if err != nil {
+		return nil, problem.New(fmt.Errorf("cannot run PROFWRAP_COMMAND: %w", err), checkCommand)
+	}
+	return process, nil
 }
 
-func (r *run) start(pid int, keeper []string, spec tool.Spec) (err error) {
-	if r.dir, err = os.MkdirTemp(r.env.Dir, outputDirPrefix); err != nil {
-		return err
-	}
-	spec.Args = expand(r.env.Settings.Command.Value, filepath.Join(r.dir, outputName), pid, keeper)
-	if r.process, err = tool.Start(r.env, spec); err != nil {
-		return problem.New(fmt.Errorf("cannot run PROFWRAP_COMMAND: %w", err), checkCommand)
-	}
-	return nil
-}
-
-func (r *run) Ended() <-chan struct{} { return r.process.Done() }
-
-func (r *run) failure(what string, err error) error {
+func failure(env profilers.Env, what string, err error) error {
 	status := "exit status 0"
 	if err != nil {
 		status = err.Error()
 	}
-	return problem.New(fmt.Errorf("%s %s (%s)", filepath.Base(r.env.Settings.Command.Value[0]), what, status), checkCommand)
+	return problem.New(fmt.Errorf("%s %s (%s)", filepath.Base(env.Settings.Command.Value[0]), what, status), checkCommand)
 }
 
-// finish takes the output. trouble, if any, says why it may lack its end.
-func (r *run) finish(status, trouble error) ([]profilers.File, error) {
-	files := collect(r.env, r.dir, trouble)
-	if trouble == nil && len(files) == 0 && uses(r.env.Settings.Command.Value, "%o") {
-		trouble = r.failure("wrote nothing to %o", status)
+// finish takes the output of a command that ended with status. Unless that was orderly, the output may lack its end.
+func finish(env profilers.Env, dir string, status error, orderly bool) ([]profilers.File, error) {
+	var trouble error
+	if !orderly {
+		trouble = failure(env, "failed", status)
+	}
+	files := collect(env, dir, trouble)
+	if orderly && len(files) == 0 && uses(env.Settings.Command.Value, "%o") {
+		trouble = failure(env, "wrote nothing to %o", status)
 	}
 	return files, trouble
 }

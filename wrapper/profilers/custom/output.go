@@ -3,9 +3,7 @@ package custom
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -15,10 +13,7 @@ import (
 	"profwrap/wrapper/profilers/internal/tool"
 )
 
-const (
-	outputDirPrefix = "output-"
-	outputName      = "profile"
-)
+const outputName = "profile"
 
 // collect takes whatever the tool made of %o: that file, one with an extension added, or a folder. A single file is
 // the profile; several keep their own names.
@@ -48,13 +43,7 @@ func collect(env profilers.Env, dir string, trouble error) []profilers.File {
 }
 
 func salvage(ctx context.Context, env profilers.Env) ([]profilers.File, error) {
-	waitErr := tool.AwaitOrphans(ctx, env)
-	entries, err := os.ReadDir(env.Dir)
-	var files []profilers.File
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), outputDirPrefix) {
-			files = append(files, collect(env, filepath.Join(env.Dir, entry.Name()), errors.New("nobody saw the tool finish"))...)
-		}
-	}
-	return files, errors.Join(waitErr, err)
+	return tool.SalvageRuns(ctx, env, func(dir string, trouble error) ([]profilers.File, error) {
+		return collect(env, dir, trouble), nil
+	})
 }

@@ -13,18 +13,23 @@ import (
 
 // wrapper runs a command with %c. It is its own recording, since the tool runs exactly once.
 type wrapper struct {
-	run
-	app procs.Process
+	env     profilers.Env
+	dir     string
+	process *tool.Process
+	app     procs.Process
 }
 
-func (w *wrapper) Launch(keeper []string) (<-chan error, error) {
-	if err := w.start(0, keeper, tool.Spec{}); err != nil {
+func (w *wrapper) Launch(keeper []string) (_ <-chan error, err error) {
+	if w.dir, err = tool.MakeRunDir(w.env); err != nil {
+		return nil, err
+	}
+	if w.process, err = launch(w.env, w.dir, 0, keeper, tool.Spec{}); err != nil {
 		return nil, err
 	}
 	ended := make(chan error, 1)
 	go func() {
 		<-w.process.Done()
-		ended <- w.failure("ended before it started the app", w.process.Err())
+		ended <- failure(w.env, "ended before it started the app", w.process.Err())
 	}()
 	return ended, nil
 }
@@ -39,10 +44,10 @@ func (w *wrapper) Cut(context.Context, bool) ([]profilers.File, error) { return 
 func (w *wrapper) Stop(ctx context.Context) ([]profilers.File, error) {
 	status := w.process.Await(ctx)
 	// After the app's exit, the tool's status is usually the app's own.
-	if exit, exited := errors.AsType[*exec.ExitError](status); status == nil || (exited && exit.Exited() && !w.app.Alive()) {
-		return w.finish(status, nil)
-	}
-	return w.finish(status, w.failure("failed", status))
+	exit, exited := errors.AsType[*exec.ExitError](status)
+	return finish(w.env, w.dir, status, status == nil || (exited && exit.Exited() && !w.app.Alive()))
 }
+
+func (w *wrapper) Ended() <-chan struct{} { return w.process.Done() }
 
 func (w *wrapper) Close(context.Context) {}
