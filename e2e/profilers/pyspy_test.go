@@ -1,0 +1,167 @@
+package profilers
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"profwrap/e2e/internal/harness"
+	"profwrap/internal/testtools"
+)
+
+func pySpySubject(t *testing.T) subject {
+	spy := testtools.Need(t, "py-spy")
+	return subject{
+		profiler: "py-spy", env: []string{"PROFWRAP_PROFILER_PATH=" + spy}, toolPrefix: spy + " record",
+		app:     []string{testtools.Need(t, "python") + "/bin/python3.12", harness.Root() + "/e2e/testdata/python/work.py"},
+		missing: []string{"PROFWRAP_PROFILER_PATH=/absent"}, badOption: []string{"PROFWRAP_PROFILER_ARGS=--bogus"},
+		requireWork: func(t testing.TB, files ...string) {
+			t.Helper()
+			var stacks string
+			for _, file := range files {
+				content, err := os.ReadFile(file)
+				require.NoError(t, err)
+				require.Regexp(t, `^(.+ \d+\n)*$`, string(content))
+				stacks += string(content)
+			}
+			require.Regexp(t, `;work \(work.py:\d+\);hot_function \(work.py:\d+\) \d+\n`, stacks)
+		},
+	}
+}
+
+func TestPySpy(t *testing.T) { runSuite(t, pySpySubject(t)) }
+
+func TestPySpyIsPickedByAuto(t *testing.T) {
+	s := pySpySubject(t)
+	python, script := s.app[0], s.app[1]
+	source, err := os.ReadFile(script)
+	require.NoError(t, err)
+	for name, content := range map[string]string{
+		"behind a script": "#!/bin/sh\n" + python + " " + script + "\nexit $?\n",
+		"by its shebang":  "#!/usr/bin/env " + python + "\n" + string(source),
+		"renamed":         "#!/bin/bash\nPYTHONHOME=" + testtools.Need(t, "python") + " exec -a 'gunicorn: master' " + python + " " + script + "\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			box := s.box(t, "PROFWRAP_PROFILER=auto")
+			s.workAndFinish(t, box, box.Start("--", box.Write("work.py", content, 0o755)))
+		})
+	}
+}
+
+func TestPySpyRecordsWorkersAndNoCommandLine(t *testing.T) {
+	t.Parallel()
+	s := pySpySubject(t)
+	s.app = append(s.app, "--fork", "--password=hunter2", "print(\"a\");hunter2 (x) 1\nhunter2")
+	box := s.box(t, "PROFWRAP_INTERVAL=1s")
+	container := s.launch(box)
+	container.AwaitRecording()
+	// py-spy looks for new children only now and then, so it may miss a short one.
+	for !slices.ContainsFunc(box.Store().Names(), func(name string) bool {
+		return strings.HasSuffix(name, ".folded") && strings.Contains(box.Store().Read(name), "hot_function")
+	}) {
+		require.NotContains(t, container.Stderr.String(), "/run.0030.")
+		container.Work()
+	}
+	s.workAndFinish(t, box, container)
+	for _, name := range box.Store().Names() {
+		assert.NotContains(t, box.Store().Read(name), "hunter2", name)
+	}
+}
+
+func TestPySpyWritesOtherFormatsWithoutTheCommandLine(t *testing.T) {
+	for format, file := range map[string]string{"speedscope": "run.speedscope.json", "flamegraph": "run.svg", "chrometrace": "run.json"} {
+		t.Run(format, func(t *testing.T) {
+			t.Parallel()
+			s := pySpySubject(t)
+			s.app, s.requireWork = append(s.app, "hunter2"), func(testing.TB, ...string) {}
+			box := s.box(t, "PROFWRAP_PROFILER_ARGS=-f "+format+" --rate=200")
+			s.workAndFinish(t, box, s.launch(box))
+			assert.Contains(t, box.Store().Read(file), "hot_function")
+			assert.NotContains(t, box.Store().Read(file), "hunter2")
+			assert.Contains(t, soleError(t, s.launch(s.box(t, "PROFWRAP_PROFILER_ARGS=-sf "+format))), "records command lines")
+		})
+	}
+}
+
+// A process has one tracer at most, so a py-spy that halted the app would get no sample here.
+func TestPySpyNeverHaltsTheApp(t *testing.T) {
+	t.Parallel()
+	s := pySpySubject(t)
+	s.app = append([]string{testtools.Need(t, "strace"), "-o", "/dev/null", "-e", "trace=none"}, s.app...)
+	box := s.box(t)
+	s.workAndFinish(t, box, s.launch(box))
+}
+
+func TestPySpyKilledWhileItHoldsTheAppLetsItGo(t *testing.T) {
+	t.Parallel()
+	s := pySpySubject(t)
+	container := s.launch(s.box(t, "PROFWRAP_PROFILER_ARGS=--native --idle --rate=5000"))
+	container.AwaitRecording()
+	spy := container.Find(s.toolPrefix).HostPID
+	harness.Eventually(t, "py-spy to be caught holding the app", func() bool {
+		_ = syscall.Kill(spy, syscall.SIGSTOP)
+		if container.Find(s.toolPrefix).State != "T" {
+			return false
+		}
+		return container.Find(s.app[0]).State == "t" || syscall.Kill(spy, syscall.SIGCONT) != nil
+	})
+	require.NoError(t, syscall.Kill(spy, syscall.SIGKILL))
+	assert.Contains(t, soleError(t, container), "py-spy failed (signal: killed)")
+}
+
+func TestPySpyIsSalvagedWhenTheRecorderDies(t *testing.T) {
+	t.Parallel()
+	s := pySpySubject(t)
+	s.app = append(s.app, "hunter2")
+	box, container := s.start(t)
+	container.SignalProcess(harness.RecorderCommand, syscall.SIGKILL)
+	container.Send("exit 7")
+	awaitApp(t, container, 7)
+	s.requireWork(t, box.Store().Run("run").Profiles...)
+	assert.NotContains(t, box.Store().Read("run.folded"), "hunter2")
+}
+
+func TestPySpyExplainsAPythonThatItCannotRead(t *testing.T) {
+	t.Parallel()
+	s := pySpySubject(t)
+	s.app = []string{"bash", "-c", "exec -a python3 " + nativeApp(t)}
+	assert.Regexp(t, `cannot attach.*python version.*To fix: use a py-spy`, soleError(t, s.launch(s.box(t))))
+}
+
+// sharedPython mounts the tools and the app where any user can reach them, which a home folder is not.
+func sharedPython(t *testing.T) (subject, *harness.Box) {
+	s := pySpySubject(t)
+	box := s.box(t, "PROFWRAP_PROFILER_PATH=/tmp/spy/bin")
+	box.Setup = "mkdir /tmp/python /tmp/spy && mount --bind " + testtools.Need(t, "python") + " /tmp/python && mount --bind " +
+		filepath.Dir(filepath.Dir(testtools.Need(t, "py-spy"))) + " /tmp/spy && install -m 644 " + s.app[1] + " /tmp || exit 99"
+	s.app = []string{"/tmp/python/bin/python3.12", "/tmp/work.py"}
+	return s, box
+}
+
+func TestPySpyNeedsNoPrivilege(t *testing.T) {
+	t.Parallel()
+	if scope, err := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); err == nil && scope[0] != '0' {
+		s, box := sharedPython(t)
+		assert.Contains(t, soleError(t, startAs(t, box, asNobody, s.app)), "kernel.yama.ptrace_scope")
+		return
+	}
+	s, box := sharedPython(t)
+	s.workAndFinish(t, box, startAs(t, box, asNobody, s.app))
+
+	s, box = sharedPython(t)
+	s.workAndFinish(t, box, startAs(t, box, asContainerRoot, slices.Concat(asNobody, s.app)))
+}
+
+func TestPySpyNamesTheCapabilityForAnotherUsersApp(t *testing.T) {
+	t.Parallel()
+	s, box := sharedPython(t)
+	container := startAs(t, box, []string{"setpriv", asContainerRoot[1] + ",-chown"}, slices.Concat(asNobody, s.app))
+	assert.Contains(t, soleError(t, container), "CAP_SYS_PTRACE")
+}

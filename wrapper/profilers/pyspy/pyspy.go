@@ -1,0 +1,103 @@
+// Package pyspy attaches py-spy to a Python process. As a wrapper, py-spy would swallow SIGTERM and the exit code.
+package pyspy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/problem"
+	"profwrap/wrapper/internal/procs"
+	"profwrap/wrapper/profilers"
+	"profwrap/wrapper/profilers/internal/tool"
+)
+
+// Driver is the py-spy profiler.
+var Driver = profilers.Driver{
+	Name:     "py-spy",
+	Interval: time.Minute,
+	Reads:    []string{"PROFILER_PATH", "PROFILER_ARGS"},
+	Fits:     isPython,
+	Wants:    "Python",
+	Auto:     true,
+	New:      newProfiler,
+	TrialApp: trialApp,
+	Salvage: func(ctx context.Context, env profilers.Env) ([]profilers.File, error) {
+		return tool.SalvageRuns(ctx, env, salvage)
+	},
+}
+
+// stopSignal is the only one at which py-spy writes its file.
+const stopSignal = unix.SIGINT
+
+var rates = map[config.Level]string{config.LevelLight: "25", config.LevelNormal: "100", config.LevelVerbose: "250"}
+
+var refused = map[string]string{
+	"-o --output":   "remove it; PROFWRAP_OUTPUT names the profile",
+	"-p --pid --":   "remove it; PROFWRAP_TARGET chooses the process",
+	"-d --duration": "use PROFWRAP_DURATION",
+}
+
+type profiler struct {
+	env      profilers.Env
+	path     string
+	userArgs []string
+	given    tool.Options
+	format   format
+}
+
+func newProfiler(env profilers.Env) (profilers.Profiler, error) {
+	userArgs, err := tool.Args(env)
+	if err != nil {
+		return nil, err
+	}
+	given := tool.ParseOptions(userArgs, "pofdr")
+	if err := given.Refuse(refused); err != nil {
+		return nil, err
+	}
+	format := format(cmp.Or(given["-f"], given["--format"], string(raw)))
+	if extensions[format] == "" {
+		return nil, problem.New(fmt.Errorf("py-spy has no format %q", format), "use raw, speedscope, flamegraph or chrometrace")
+	}
+	if format != raw && given.Has("-s", "--subprocesses") {
+		return nil, problem.New(errors.New("with --subprocesses py-spy records command lines, which profwrap can remove only from folded stacks"),
+			"drop --format or --subprocesses from PROFWRAP_PROFILER_ARGS")
+	}
+	path, err := tool.Find(env, []string{"py-spy"}, besidePython(env), "install it with `pip install py-spy`")
+	return profiler{env, path, userArgs, given, format}, err
+}
+
+func (p profiler) Start(ctx context.Context, target procs.Process, level config.Level) (profilers.Recording, error) {
+	return tool.Beside{
+		Env: p.env, Target: target, StopSignal: stopSignal,
+		Launch:  func(ctx context.Context, dir string) (*tool.Process, error) { return p.launch(ctx, dir, target, level) },
+		Collect: p.format.finish,
+	}.Start(ctx)
+}
+
+// options leaves out what the user gave, because py-spy refuses an option twice.
+func (p profiler) options(level config.Level) []string {
+	var ours []string
+	add := func(option string, unless ...string) {
+		if !p.given.Has(unless...) {
+			ours = append(ours, option)
+		}
+	}
+	add("--format="+string(raw), "-f", "--format")
+	add("--rate="+rates[level], "-r", "--rate")
+	// Otherwise py-spy halts the app for each sample, and a starved py-spy would hold it. Native stacks need that.
+	add("--nonblocking", "--nonblocking", "-n", "--native")
+	if p.format == raw { // Servers do their work in child processes.
+		add("--subprocesses", "-s", "--subprocesses")
+	}
+	if level == config.LevelVerbose {
+		add("--threads", "-t", "--threads")
+	}
+	return slices.Concat(ours, p.userArgs)
+}
