@@ -54,10 +54,12 @@ func (f format) collect(dir string, trouble error) ([]profilers.File, error) {
 	path := f.outputPath(dir)
 	info, err := os.Stat(path)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0 && trouble != nil):
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
 	case err != nil:
 		return nil, err
+	case info.Size() == 0 && trouble != nil:
+		return nil, nil //nolint:nilerr // The caller has the trouble, and reports it.
 	}
 	var verdict formats.Verdict
 	if f == raw {
