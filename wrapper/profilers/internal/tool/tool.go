@@ -34,6 +34,10 @@ type Spec struct {
 	Stdin    io.Reader
 	// Output gets stdout and stderr; nil means our stderr. It is a file so that the tool can outlive the recorder.
 	Output *os.File
+	// Stdout, if any, gets stdout instead.
+	Stdout *os.File
+	// User, if any, is who the tool runs as.
+	User *syscall.Credential
 	// OrphanSignal, if any, makes the tool finish when the recorder dies.
 	OrphanSignal syscall.Signal
 }
@@ -54,7 +58,10 @@ func Start(env profilers.Env, spec Spec) (*Process, error) {
 	if spec.Output != nil {
 		command.Stdout, command.Stderr = spec.Output, spec.Output
 	}
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: spec.OrphanSignal}
+	if spec.Stdout != nil {
+		command.Stdout = spec.Stdout
+	}
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: spec.OrphanSignal, Credential: spec.User}
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
