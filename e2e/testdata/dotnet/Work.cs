@@ -1,0 +1,61 @@
+using System;
+using System.Collections.Generic;
+using System.Diagnostics;
+using System.Runtime.CompilerServices;
+
+/// <summary>An app that does only what a test tells it to on stdin, and exits with 0 when that ends.</summary>
+public static class Work
+{
+    static long sink;
+    static readonly List<byte[]> hoard = new List<byte[]>();
+
+    public static int Main()
+    {
+        Console.WriteLine("ready");
+        for (string line; (line = Console.ReadLine()) != null;)
+        {
+            string[] words = line.Split(' ');
+            switch (words[0])
+            {
+                case "work":
+                    Compute();
+                    Console.WriteLine("worked");
+                    break;
+                case "hoard":
+                    for (int mebibytes = int.Parse(words[1]); mebibytes > 0; mebibytes--)
+                    {
+                        hoard.Add(new byte[1 << 20]);
+                        Array.Fill(hoard[hoard.Count - 1], (byte)1);
+                    }
+                    GC.Collect();
+                    Console.WriteLine("hoarded");
+                    break;
+                case "exit":
+                    return int.Parse(words[1]);
+                default:
+                    throw new ArgumentException(line);
+            }
+        }
+        return 0;
+    }
+
+    /// <summary>Counts processor time, so that a busy machine does not thin out the samples.</summary>
+    static void Compute()
+    {
+        TimeSpan end = Process.GetCurrentProcess().TotalProcessorTime + TimeSpan.FromSeconds(0.4);
+        while (Process.GetCurrentProcess().TotalProcessorTime < end)
+        {
+            sink = HotMethod(sink);
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static long HotMethod(long seed)
+    {
+        for (long i = 0; i < 10_000_000; i++)
+        {
+            seed = seed * 6364136223846793005L + (seed >> 17) + i;
+        }
+        return seed;
+    }
+}

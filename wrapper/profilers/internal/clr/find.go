@@ -1,0 +1,165 @@
+// Package clr finds .NET processes and speaks the runtime's diagnostics protocol, so that the image needs no tool.
+package clr
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/problem"
+	"profwrap/wrapper/internal/procs"
+	"profwrap/wrapper/profilers/internal/tool"
+)
+
+// Wants describes what IsDotnet looks for.
+const Wants = "a .NET app"
+
+const (
+	pollPeriod = 10 * time.Millisecond
+	// startLimit is for runtimes whose threads have no names, and so do not show that they have started.
+	startLimit = 30 * time.Second
+	// exitLag is how long a runtime may live on after it has removed its socket.
+	exitLag = 2 * time.Second
+)
+
+var insideSDK = regexp.MustCompile(`/sdk/\d+\.\d+\.\d+[^/]*/`)
+
+// IsDotnet also knows an app with an executable of its own. It passes over the SDK, so that behind `dotnet run` the
+// app is found and not its build.
+func IsDotnet(process procs.Process) bool {
+	if len(process.Args) == 0 || insideSDK.MatchString(process.Args[0]) {
+		return false
+	}
+	if process.Program() == "dotnet" {
+		return runsAnApp(process.Args[1:])
+	}
+	// A single-file app maps no runtime library, and a held one has no threads yet.
+	return process.PID != 0 && (hasStarted(process) || process.Maps("libcoreclr.so") || hasSocket(process))
+}
+
+func runsAnApp(args []string) bool {
+	if len(args) == 0 || (args[0] != "exec" && !strings.HasPrefix(args[0], "-") && !isAssembly(args[0])) {
+		return false
+	}
+	assembly := slices.IndexFunc(args, isAssembly)
+	return assembly >= 0 && !insideSDK.MatchString(args[assembly])
+}
+
+func isAssembly(arg string) bool {
+	extension := strings.ToLower(filepath.Ext(arg))
+	return extension == ".dll" || extension == ".exe"
+}
+
+// hasStarted looks for a thread that the runtime starts after it has opened its socket.
+func hasStarted(process procs.Process) bool {
+	return slices.Contains(process.Threads(), ".NET Finalizer")
+}
+
+func hasSocket(process procs.Process) bool {
+	_, err := os.Lstat(socketPath(process))
+	return err == nil
+}
+
+func socketDir(env []string) string { return cmp.Or(config.Lookup(env, "TMPDIR"), "/tmp") }
+
+// socketPath includes the start time, because the socket of a killed process stays, and its PID comes again.
+func socketPath(process procs.Process) string {
+	env := process.Environment()
+	if len(env) == 0 {
+		env = os.Environ() // We may not read it; it has probably inherited ours.
+	}
+	return filepath.Join(process.Resolve(socketDir(env)), fmt.Sprintf("dotnet-diagnostic-%d-%d-socket", process.PID, process.StartTicks))
+}
+
+// setting reads one of the runtime's variables, which have a new prefix and an old one.
+func setting(env []string, name string) (variable, value string) {
+	for _, prefix := range []string{"DOTNET_", "COMPlus_"} {
+		if value := config.Lookup(env, prefix+name); value != "" {
+			return prefix + name, value
+		}
+	}
+	return "", ""
+}
+
+// CheckAttachable finds, before the app starts, what would make AwaitRuntime fail. It cannot judge a script, which
+// may change the environment.
+func CheckAttachable(command, env []string) error {
+	if !IsDotnet(procs.Process{Args: command}) {
+		return nil
+	}
+	if err := unix.Access(socketDir(env), unix.W_OK); err != nil {
+		return problem.New(fmt.Errorf(".NET opens its diagnostics socket in %s, which is not writable: %w", socketDir(env), err),
+			"mount an emptyDir or a tmpfs there, or point TMPDIR at one")
+	}
+	return checkEnabled(env)
+}
+
+func checkEnabled(env []string) error {
+	for _, name := range []string{"EnableDiagnostics", "EnableDiagnostics_IPC"} {
+		if variable, value := setting(env, name); value == "0" {
+			return problem.New(fmt.Errorf("%s=0 turns off the runtime's diagnostics socket", variable),
+				"remove it; DOTNET_EnableDiagnostics_Debugger=0 shuts out debuggers alone")
+		}
+	}
+	return nil
+}
+
+// AwaitRuntime returns when the process answers on its diagnostics socket, or os.ErrProcessDone if it exits first.
+func AwaitRuntime(ctx context.Context, process procs.Process) error {
+	if err := checkEnabled(process.Environment()); err != nil {
+		return err
+	}
+	patient, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
+	var err error
+	_ = tool.Poll(patient, pollPeriod, func() bool { // err tells the outcome.
+		started := hasStarted(process)
+		err = ping(patient, process)
+		return err == nil || started || !process.Alive()
+	})
+	switch {
+	case err == nil:
+		return nil
+	case ExitsSoon(ctx, process):
+		return os.ErrProcessDone
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	}
+	return problem.New(fmt.Errorf("the .NET runtime does not answer on its diagnostics socket: %w", err),
+		"leave diagnostics on, give the app a writable TMPDIR with a short path, and run profwrap as its user or as root")
+}
+
+// ExitsSoon is asked after a failed command, since a runtime that is shutting down refuses them all.
+func ExitsSoon(ctx context.Context, process procs.Process) bool {
+	ctx, cancel := context.WithTimeout(ctx, exitLag)
+	defer cancel()
+	return tool.Poll(ctx, pollPeriod, func() bool { return !process.Alive() }) == nil
+}
+
+// ping takes a refusal for an answer: .NET Core 3.1 does not know the command.
+func ping(ctx context.Context, process procs.Process) error {
+	_, err := call(ctx, process, processInfo, nil)
+	if _, refused := errors.AsType[refusal](err); refused {
+		return nil
+	}
+	return err
+}
+
+// Resume lets a runtime start that DOTNET_DefaultDiagnosticPortSuspend holds. It leaves any other alone.
+func Resume(ctx context.Context, process procs.Process) error {
+	if _, value := setting(process.Environment(), "DefaultDiagnosticPortSuspend"); value == "" || value == "0" {
+		return nil
+	}
+	_, err := call(ctx, process, resumeRuntime, nil)
+	return err
+}
