@@ -1,0 +1,102 @@
+package nettrace
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// ErrNoRundown says that a trace ends properly, but without the runtime's list of its methods.
+var ErrNoRundown = errors.New("the trace has no rundown, so methods may lack their names")
+
+const (
+	rundownEnd         = 146
+	runtimeInformation = 187
+	// runtimeCommandLineAt is the size of the fields before it.
+	runtimeCommandLineAt = 25
+	maxCommandLines      = 1024
+)
+
+// Summary is what Scan found, up to the first fault.
+type Summary struct {
+	Header
+	Samples int
+	// Events counts each provider's.
+	Events map[string]int
+	// FirstSample and LastSample are Ticks.
+	FirstSample, LastSample int64
+
+	arguments []span
+	// whole is the length of the readable part, and the rest is what Repair needs to go on from there.
+	whole, lastTicks int64
+	lastKind         uint32
+	ended            bool
+}
+
+type span struct{ offset, size int64 }
+
+// Scan reads a trace to its end. It returns no error only if nothing is missing from it.
+func Scan(input io.Reader) (Summary, error) {
+	r, err := NewReader(input)
+	if err != nil {
+		return Summary{}, err
+	}
+	s := Summary{Header: r.Header, Events: map[string]int{}}
+	hasRundown := false
+	err = r.each(func(event Event) error {
+		s.Events[event.Provider]++
+		s.lastTicks = max(s.lastTicks, event.Ticks)
+		switch {
+		case event.Provider == SampleProvider:
+			s.countSample(event.Ticks)
+		case event.Is(RundownProvider, rundownEnd):
+			hasRundown = true
+		case event.Provider == sessionProvider && event.Name == "ProcessInfo":
+			s.noteCommandLine(event, 0)
+		case event.Is(RuntimeProvider, runtimeInformation), event.Is(RundownProvider, runtimeInformation):
+			s.noteCommandLine(event, runtimeCommandLineAt)
+		}
+		if len(s.arguments) > maxCommandLines {
+			return r.damaged("it has too many command lines")
+		}
+		return nil
+	})
+	s.whole, s.lastKind, s.ended = r.whole, r.lastKind, err == nil
+	switch {
+	case err != nil:
+		return s, err
+	case !hasRundown:
+		return s, ErrNoRundown
+	case r.Dropped > 0:
+		return s, fmt.Errorf("the runtime's buffer was full, and it dropped at least %d events", r.Dropped)
+	}
+	return s, nil
+}
+
+func (s *Summary) countSample(ticks int64) {
+	if s.Samples == 0 {
+		s.FirstSample = ticks
+	}
+	s.Samples, s.FirstSample, s.LastSample = s.Samples+1, min(s.FirstSample, ticks), max(s.LastSample, ticks)
+}
+
+func (s *Summary) noteCommandLine(event Event, at uint64) {
+	c := cursor{rest: event.Payload}
+	c.take(at)
+	line := c.units()
+	if program := slices.Index(line, ' ') + 1; program > 0 {
+		s.arguments = append(s.arguments, span{event.offset + int64(at) + 2*int64(program), 2 * int64(len(line)-program)})
+	}
+}
+
+// Scrub overwrites the app's arguments with asterisks, in the file that was scanned.
+func (s Summary) Scrub(file io.WriterAt) error {
+	for _, place := range s.arguments {
+		if _, err := file.WriteAt(bytes.Repeat([]byte("*\x00"), int(place.size/2)), place.offset); err != nil {
+			return err
+		}
+	}
+	return nil
+}
