@@ -73,11 +73,12 @@ func call(ctx context.Context, process procs.Process, c command, arguments paylo
 }
 
 // open runs a command, and returns its connection for the stream that follows. ctx governs only the command.
-func open(ctx context.Context, process procs.Process, c command, arguments payload) (conn net.Conn, answer []byte, err error) {
+func open(ctx context.Context, process procs.Process, c command, arguments payload) (net.Conn, []byte, error) {
 	size := headerSize + len(arguments)
 	if size > math.MaxUint16 {
 		return nil, nil, errors.New("the command is longer than the diagnostics protocol allows")
 	}
+	var conn net.Conn
 	path := socketPath(process)
 	// Only its owner may connect, and root in a container often lacks CAP_DAC_OVERRIDE.
 	if err := process.AsOwner(func() (err error) {
@@ -88,7 +89,9 @@ func open(ctx context.Context, process procs.Process, c command, arguments paylo
 	}
 	keep := context.AfterFunc(ctx, func() { conn.Close() })
 	header := append(binary.LittleEndian.AppendUint16([]byte(magic), uint16(size)), c[0], c[1], 0, 0)
-	if _, err = conn.Write(append(header, arguments...)); err == nil {
+	var answer []byte
+	_, err := conn.Write(append(header, arguments...))
+	if err == nil {
 		answer, err = readAnswer(conn)
 	}
 	if !keep() {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,6 +23,8 @@ type app struct {
 	command *exec.Cmd
 	stdin   io.Closer
 	tmp     string
+	// stdout may be read after the exit.
+	stdout *strings.Builder
 }
 
 func launch(t *testing.T, env ...string) app {
@@ -31,8 +34,9 @@ func launch(t *testing.T, env ...string) app {
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	args, err := TrialApp(profilers.Env{Dir: dir, AppEnv: []string{"DOTNET_ROOT=" + testtools.Need(t, "dotnet")}})
 	require.NoError(t, err)
-	a := app{command: exec.Command(args[0], args[1:]...), tmp: dir}
-	a.command.Env, a.command.Stderr = append([]string{"TMPDIR=" + dir}, env...), os.Stderr
+	a := app{command: exec.Command(args[0], args[1:]...), tmp: dir, stdout: new(strings.Builder)}
+	a.command.Env = append([]string{"TMPDIR=" + dir}, env...)
+	a.command.Stdout, a.command.Stderr = a.stdout, os.Stderr
 	a.stdin, err = a.command.StdinPipe()
 	require.NoError(t, err)
 	require.NoError(t, a.command.Start())

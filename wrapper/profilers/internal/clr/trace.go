@@ -1,0 +1,141 @@
+package clr
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"profwrap/wrapper/internal/procs"
+)
+
+// Verbosity is the most detailed level of event that a provider sends.
+type Verbosity uint32
+
+// The levels that we use, of 0 to 5.
+const (
+	Informational Verbosity = 4
+	Verbose       Verbosity = 5
+)
+
+// Keywords select a provider's events.
+type Keywords uint64
+
+// Those of nettrace.RuntimeProvider.
+const (
+	GC           Keywords = 0x1
+	Loader       Keywords = 0x8
+	JIT          Keywords = 0x10
+	Security     Keywords = 0x400
+	Contention   Keywords = 0x4000
+	Exceptions   Keywords = 0x8000
+	Threading    Keywords = 0x10000
+	heapSnapshot Keywords = 0x1980000
+)
+
+// Provider is a source of events. The runtime accepts any name, since an EventSource may appear later.
+type Provider struct {
+	Name      string
+	Keywords  Keywords
+	Verbosity Verbosity
+	// Arguments are key=value pairs between semicolons.
+	Arguments string
+}
+
+// Session says what to trace.
+type Session struct {
+	Providers []Provider
+	// BufferMiB limits the app's memory for events that we have not read yet. Beyond it they are dropped.
+	BufferMiB uint32
+	// Rundown ends the trace with the names of all loaded methods.
+	Rundown bool
+}
+
+// ErrStalled says that a runtime was asked to stop a trace, and then sent nothing.
+var ErrStalled = errors.New("the runtime did not finish the trace")
+
+// Trace is a running session.
+type Trace struct {
+	process  procs.Process
+	id       uint64
+	stream   net.Conn
+	received atomic.Int64
+	done     chan struct{}
+	writeErr error
+}
+
+// StartTrace copies a new session's stream to output until the trace is stopped or the process ends.
+// ctx governs only the start.
+func StartTrace(ctx context.Context, process procs.Process, session Session, output io.Writer) (*Trace, error) {
+	const netTraceFormat = 1
+	arguments := payload{}.uint32(session.BufferMiB).uint32(netTraceFormat).bool(session.Rundown).uint32(uint32(len(session.Providers)))
+	for _, p := range session.Providers {
+		arguments = arguments.uint64(uint64(p.Keywords)).uint32(uint32(p.Verbosity)).string(p.Name).string(p.Arguments)
+	}
+	stream, answer, err := open(ctx, process, collectTracing2, arguments)
+	if err != nil {
+		return nil, err
+	}
+	if len(answer) < 8 {
+		stream.Close()
+		return nil, errors.New("the runtime gave no session")
+	}
+	t := &Trace{process: process, id: binary.LittleEndian.Uint64(answer), stream: stream, done: make(chan struct{})}
+	go t.drain(output)
+	return t, nil
+}
+
+// drain reads on when output fails, because an app cannot exit while its runtime waits to write.
+func (t *Trace) drain(output io.Writer) {
+	defer close(t.done)
+	defer t.stream.Close()
+	buffer := make([]byte, 128<<10)
+	for {
+		length, err := t.stream.Read(buffer)
+		t.received.Add(int64(length))
+		if length > 0 && t.writeErr == nil {
+			_, t.writeErr = output.Write(buffer[:length])
+		}
+		if err != nil {
+			return // The trace's own end tag tells whether it is whole.
+		}
+	}
+}
+
+// Done is closed when the stream has ended.
+func (t *Trace) Done() <-chan struct{} { return t.done }
+
+// Stop ends the session, and waits for the rest of the stream for as long as no pause in it exceeds patience.
+// Afterwards nothing more is written to the output, whose first error it also returns.
+func (t *Trace) Stop(ctx context.Context, patience time.Duration) error {
+	select {
+	case <-t.done:
+		return t.writeErr // The ID is an address, and may be another session's by now.
+	default:
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	var request sync.WaitGroup
+	defer request.Wait()
+	defer cancel(nil)
+	// The answer adds nothing to the stream's end. A runtime that is exiting gives none, and still finishes the trace.
+	request.Go(func() { _, _ = call(ctx, t.process, stopTracing, payload{}.uint64(t.id)) })
+	for {
+		before := t.received.Load()
+		select {
+		case <-t.done:
+			return t.writeErr
+		case <-ctx.Done():
+			t.stream.Close()
+			<-t.done
+			return errors.Join(context.Cause(ctx), t.writeErr)
+		case <-time.After(patience):
+			if t.received.Load() == before {
+				cancel(ErrStalled)
+			}
+		}
+	}
+}
