@@ -1,11 +1,16 @@
 package harness
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
+	"profwrap/internal/nettrace"
 	"profwrap/internal/testtools"
 )
 
@@ -31,4 +36,53 @@ func DotnetAppOn(t testing.TB, recipe string) []string {
 		return build
 	})
 	return []string{filepath.Join(dir, "runtime", "dotnet"), filepath.Join(dir, "app", "Work.dll")}
+}
+
+// DotnetExecutable is the same app as a self-contained folder, started by an executable of its own.
+func DotnetExecutable(t testing.TB) string {
+	t.Helper()
+	sdk, built := testtools.Need(t, "dotnet"), filepath.Dir(DotnetApp(t)[1])
+	return filepath.Join(Build(t, "dotnet-self-contained", func(dir string) *exec.Cmd {
+		return exec.Command("sh", filepath.Join(Root(), "e2e", "testdata", "dotnet", "publish.sh"), sdk, built, dir)
+	}), "Work")
+}
+
+// DotnetSamples counts the samples in a trace whose stack holds all these methods, and returns the trace's fault.
+func DotnetSamples(file string, methods ...string) (count int, err error) {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return 0, err
+	}
+	_, err = nettrace.ReadSamples(bytes.NewReader(content), int64(len(content)), func(sample nettrace.Sample) {
+		for _, method := range methods {
+			if !slices.ContainsFunc(sample.Frames, func(frame *nettrace.Frame) bool { return frame.String() == method }) {
+				return
+			}
+		}
+		count++
+	})
+	return count, err
+}
+
+// RequireDotnetWork fails unless each file reads to its end, and the app's work is among them, by name.
+func RequireDotnetWork(t testing.TB, files ...string) {
+	t.Helper()
+	total := 0
+	for _, file := range files {
+		count, err := DotnetSamples(file, "Work.Main", "Work.HotMethod")
+		require.NoError(t, err, file)
+		total += count
+	}
+	require.NotZero(t, total, "no sample of Work.HotMethod below Work.Main in %v", files)
+}
+
+// AwaitDotnetWork returns when the open segment holds a sample of the app's work, which the runtime sends in batches.
+func (b *Box) AwaitDotnetWork() {
+	Eventually(b.t, "the runtime to send its samples", func() bool {
+		segments, _ := filepath.Glob(filepath.Join(b.Tmp, "profwrap-*/work/dotnet/segment-*"))
+		return slices.ContainsFunc(segments, func(segment string) bool {
+			count, _ := DotnetSamples(segment, "Work.HotMethod") // An open segment has no end.
+			return count > 0
+		})
+	})
 }

@@ -1,0 +1,205 @@
+package profilers
+
+import (
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"profwrap/e2e/internal/harness"
+	"profwrap/internal/formats"
+	"profwrap/internal/nettrace"
+	"profwrap/internal/testtools"
+	"profwrap/wrapper/manifest"
+)
+
+func dotnetSubject(t *testing.T) subject {
+	return subject{
+		profiler:    "dotnet",
+		env:         harness.DotnetEnv(t),
+		app:         harness.DotnetApp(t),
+		requireWork: harness.RequireDotnetWork,
+		settle:      func(_ *testing.T, box *harness.Box, _ *harness.Container) { box.AwaitDotnetWork() },
+		missing:     []string{"DOTNET_EnableDiagnostics=0"},
+		badOption:   []string{"PROFWRAP_PROFILER_ARGS=--bogus 1"},
+	}
+}
+
+// patientHold keeps a busy machine from ending the hold before the rundown.
+const patientHold = "PROFWRAP_SIGNAL_HOLD=1m"
+
+func TestDotnet(t *testing.T) {
+	s := dotnetSubject(t)
+	s.env = append(s.env, patientHold)
+	runSuite(t, s)
+}
+
+func TestDotnetIsFoundByAuto(t *testing.T) {
+	app := harness.DotnetApp(t)
+	for name, c := range map[string]struct {
+		setup     string
+		needsRoot bool
+		app       func(*testing.T) []string
+	}{
+		"behind a script with a TMPDIR of its own": {app: func(*testing.T) []string {
+			return append([]string{"sh", "-c", `mkdir own; TMPDIR=own "$@"; exit $?`, "sh"}, app...)
+		}},
+		"self-contained": {app: func(t *testing.T) []string { return []string{harness.DotnetExecutable(t)} }},
+		// As in Docker, root lacks CAP_SYS_PTRACE.
+		"behind gosu": {`umask 077; set -- setpriv --bounding-set -sys_ptrace "$@"`, true, func(t *testing.T) []string {
+			return []string{testtools.Need(t, "gosu"), "185:185", harness.DotnetExecutable(t)}
+		}},
+		"no privileges": {`set -- setpriv --reuid 185 --regid 185 --clear-groups --bounding-set -all --no-new-privs "$@"`, true,
+			func(*testing.T) []string { return app }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if c.needsRoot {
+				harness.NeedRoot(t)
+			}
+			s := dotnetSubject(t)
+			s.app = c.app(t)
+			box := s.box(t, "PROFWRAP_PROFILER=auto")
+			box.Setup = c.setup
+			container := s.launch(box)
+			container.AwaitRecording()
+			container.Work()
+			container.Send("exit 7")
+			s.finish(t, box, container, 7)
+		})
+	}
+}
+
+func scanTrace(t *testing.T, path string) (nettrace.Summary, error) {
+	file, err := os.Open(path)
+	require.NoError(t, err)
+	defer file.Close()
+	return nettrace.Scan(file)
+}
+
+func onEachDotnet(t *testing.T, test func(*testing.T, subject)) {
+	for _, recipe := range []string{"dotnet3", "dotnet8", "dotnet"} {
+		t.Run(recipe, func(t *testing.T) {
+			t.Parallel()
+			s := dotnetSubject(t)
+			s.app = harness.DotnetAppOn(t, recipe)
+			test(t, s)
+		})
+	}
+}
+
+func TestDotnetSegmentsShareNoSampleAndHoldNoArgument(t *testing.T) {
+	onEachDotnet(t, func(t *testing.T, s subject) {
+		s.app = append(s.app, "--password=hunter2")
+		box, container := s.start(t, "PROFWRAP_INTERVAL=1s", "SECRET=hunter2")
+		for !strings.Contains(container.Stderr.String(), "/run.0002.") {
+			require.NotContains(t, container.Stderr.String(), "profwrap: error: ")
+			container.Work()
+		}
+		container.Send("exit 7")
+		var previous int64
+		for _, path := range s.finish(t, box, container, 7).Profiles {
+			summary, err := scanTrace(t, path)
+			require.NoError(t, err)
+			if summary.Samples > 0 {
+				assert.Greater(t, summary.FirstSample, previous)
+				previous = summary.LastSample
+			}
+			content, err := os.ReadFile(path)
+			require.NoError(t, err)
+			narrowed := strings.ReplaceAll(string(content), "\x00", "")
+			assert.False(t, strings.Contains(narrowed, "hunter2"), "a secret is in the trace")
+			assert.True(t, strings.Contains(narrowed, "Work.dll"), "the search finds the trace's text")
+		}
+	})
+}
+
+// Main is compiled before the recording begins, and HotMethod during it: each gets its name another way.
+func TestDotnetNamesMethodsOfAKilledApp(t *testing.T) {
+	onEachDotnet(t, func(t *testing.T, s subject) {
+		box, container := s.start(t, "PROFWRAP_DELAY=1s")
+		box.AwaitDotnetWork()
+		container.SignalProcess(s.appProcess(), syscall.SIGKILL)
+		assert.Empty(t, awaitApp(t, container, 137).Errors())
+		run := box.Store().Run("run")
+		assert.Equal(t, map[string]manifest.State{"run.nettrace": manifest.Partial}, run.States())
+		s.requireWork(t, run.Profiles...)
+		assert.Equal(t, formats.Verdict{Note: nettrace.ErrNoRundown.Error(), Extension: ".nettrace"}, formats.CheckFile(run.Profiles[0]))
+	})
+}
+
+func TestDotnetIsSalvagedFromADeadRecorder(t *testing.T) {
+	s := dotnetSubject(t)
+	box, container := s.start(t)
+	box.AwaitDotnetWork()
+	container.SignalProcess(harness.RecorderCommand, syscall.SIGKILL)
+	container.Work()
+	container.Send("exit 7")
+	awaitApp(t, container, 7)
+	run := box.Store().Run("run")
+	require.Len(t, run.Files, 1)
+	assert.Equal(t, manifest.Partial, run.Files[0].State)
+	s.requireWork(t, run.Profiles...)
+}
+
+// This is the control for the suite's SIGTERM: without the hold, the same app takes its rundown with it.
+func TestDotnetLosesTheRundownToASignalThatIsNotHeld(t *testing.T) {
+	s := dotnetSubject(t)
+	box, container := s.start(t)
+	box.AwaitDotnetWork()
+	container.SignalProcess(s.appProcess(), syscall.SIGTERM)
+	awaitApp(t, container, 143)
+	assert.Equal(t, map[string]manifest.State{"run.nettrace": manifest.Partial}, box.Store().Run("run").States())
+}
+
+func TestDotnetRecordsAllocationsOnlyAtVerbose(t *testing.T) {
+	const collection, allocation = 1, 10
+	for level, wantsAllocations := range map[string]bool{"light": false, "normal": false, "verbose": true} {
+		t.Run(level, func(t *testing.T) {
+			t.Parallel()
+			s := dotnetSubject(t)
+			box, container := s.start(t, "PROFWRAP_LEVEL="+level)
+			container.Send("hoard 8")
+			container.Send("exit 0")
+			require.Empty(t, container.Wait().Errors())
+			reader, err := nettrace.NewReader(strings.NewReader(box.Store().Read("run.nettrace")))
+			seen := map[uint32]bool{}
+			for err == nil {
+				var event nettrace.Event
+				if event, err = reader.Next(); err == nil && event.Provider == nettrace.RuntimeProvider {
+					seen[event.ID] = true
+				}
+			}
+			require.ErrorIs(t, err, io.EOF)
+			assert.True(t, seen[collection])
+			assert.Equal(t, wantsAllocations, seen[allocation])
+		})
+	}
+}
+
+func TestDotnetWarnsOfAProviderThatSendsNothing(t *testing.T) {
+	s := dotnetSubject(t)
+	box, container := s.start(t, "PROFWRAP_PROFILER_ARGS=--providers Microsoft-DotNETCore-SampleProfiler,No-Such-Provider --buffersize=32")
+	container.Send("exit 7")
+	s.finish(t, box, container, 7)
+	assert.Contains(t, container.Stderr.String(), "the provider No-Such-Provider has sent no events")
+	assert.Equal(t, 1, strings.Count(container.Stderr.String(), "has sent no events"))
+}
+
+func TestDotnetResumesAHeldRuntimeButHoldsNoneItself(t *testing.T) {
+	s := dotnetSubject(t)
+	box, container := s.start(t, "DOTNET_DefaultDiagnosticPortSuspend=1")
+	container.Send("exit 7")
+	assert.Equal(t, 7, container.Wait().Code) // A runtime that is held for 5 s says so on stdout.
+	s.requireWork(t, box.Store().Run("run").Profiles...)
+
+	// Children would inherit the variable, and wait for ever.
+	result := s.box(t).Run("--", "env")
+	added := slices.DeleteFunc(strings.Split(result.Stdout, "\n"), func(line string) bool { return !strings.HasPrefix(line, "DOTNET_") })
+	assert.ElementsMatch(t, s.env, added)
+}
