@@ -1,0 +1,70 @@
+package dotnet
+
+import (
+	"bytes"
+	"log/slog"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"profwrap/internal/nettrace"
+	"profwrap/internal/testtools"
+	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/procs"
+	"profwrap/wrapper/profilers"
+	"profwrap/wrapper/profilers/internal/clr"
+)
+
+// holdsSample takes an open trace too.
+func holdsSample(path string, wanted func(*nettrace.Frame) bool) (found bool) {
+	content, _ := os.ReadFile(path)
+	_, _ = nettrace.ReadSamples(bytes.NewReader(content), int64(len(content)), func(sample nettrace.Sample) {
+		found = found || slices.ContainsFunc(sample.Frames, wanted)
+	})
+	return found
+}
+
+// The runtime is held until the recording has begun, so only the first segment's rundown can name Main in the second.
+func TestALaterSegmentOfAKilledAppGetsTheNamesOfTheOneBefore(t *testing.T) {
+	tmp, err := os.MkdirTemp("", "dotnet") //nolint:usetesting // A test's name is too long for a socket's path.
+	require.NoError(t, err)
+	defer os.RemoveAll(tmp)
+	env := profilers.Env{
+		Dir: tmp, AppEnv: []string{"DOTNET_ROOT=" + testtools.Need(t, "dotnet"), "TMPDIR=" + tmp, "DOTNET_DefaultDiagnosticPortSuspend=1"},
+		Log: slog.New(slog.DiscardHandler), Progress: func() {},
+	}
+	args, err := clr.TrialApp(env)
+	require.NoError(t, err)
+	app := exec.CommandContext(t.Context(), args[0], args[1:]...)
+	app.Env = env.AppEnv
+	_, err = app.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, app.Start())
+	target, err := procs.Find(app.Process.Pid)
+	require.NoError(t, err)
+	started, err := (&profiler{env: env, options: options{bufferMiB: defaultBufferMiB}}).Start(t.Context(), target, config.LevelNormal)
+	require.NoError(t, err)
+	r := started.(*recording)
+	awaitSample := func(wanted func(*nettrace.Frame) bool) {
+		require.Eventually(t, func() bool { return holdsSample(r.open.path, wanted) }, time.Minute, 10*time.Millisecond)
+	}
+	isMain := func(frame *nettrace.Frame) bool { return frame.Method == "Main" && frame.Module == "Trial" }
+
+	awaitSample(isMain)
+	_, err = r.Cut(t.Context(), false)
+	require.NoError(t, err)
+	awaitSample(func(*nettrace.Frame) bool { return true })
+	require.False(t, holdsSample(r.open.path, isMain))
+	require.NoError(t, app.Process.Kill())
+	require.Error(t, app.Wait())
+
+	files, err := r.Stop(t.Context())
+	require.NoError(t, err)
+	require.Len(t, files, 1)
+	require.False(t, files[0].Verdict.Complete)
+	require.True(t, holdsSample(files[0].Path, isMain))
+}
