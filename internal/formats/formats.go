@@ -13,6 +13,7 @@ import (
 	"os"
 
 	"profwrap/internal/jfrfile"
+	"profwrap/internal/nettrace"
 )
 
 // NoSamples is the note on a profile that is whole but shows no work.
@@ -52,6 +53,7 @@ type format struct {
 
 var binaryFormats = []format{
 	{".jfr", jfrfile.Magic, checkJFR},
+	{nettrace.Extension, nettrace.Magic, checkNetTrace},
 	{".gz", []byte{0x1f, 0x8b}, checkGzip},
 	{".zip", []byte("PK\x03\x04"), checkZip},
 	{".hprof", []byte(hprofMagic), checkHPROF},
@@ -114,6 +116,11 @@ func sniffText(start []byte) format {
 
 func checkJFR(file *io.SectionReader) Verdict {
 	summary, err := jfrfile.Scan(file, file.Size())
+	return JudgeProfile(summary.Samples, err)
+}
+
+func checkNetTrace(file *io.SectionReader) Verdict {
+	summary, err := nettrace.Scan(file)
 	return JudgeProfile(summary.Samples, err)
 }
 
