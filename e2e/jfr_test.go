@@ -217,3 +217,18 @@ func TestJFRProfilesTheJVMThatTargetNames(t *testing.T) {
 	run := stopCleanly(t, box, startWorking(box, "sh", "-c", script))
 	harness.RequireHotMethod(t, run.Profiles...)
 }
+
+func TestAutoGoesOnToTheJVMWhenAHelperCannotBeProfiled(t *testing.T) {
+	t.Parallel()
+	box := harness.Profiling(t, "PROFWRAP_PROFILER_PATH=/missing")
+	container := box.Start("--", "sh", "-c", testtools.Need(t, "python")+"/bin/python3 -c 'input()'; exec "+strings.Join(harness.JavaApp(t), " "))
+	container.Stderr.Await("no executable py-spy")
+	container.Send("the helper ends")
+	container.Stderr.Await("recording profiler=jfr")
+	container.Work()
+	container.Signal(syscall.SIGTERM)
+	container.Wait()
+	run := box.Store().Run("run")
+	assert.Equal(t, "jfr", run.Profiler)
+	harness.RequireHotMethod(t, run.Profiles...)
+}

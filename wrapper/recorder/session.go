@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"profwrap/wrapper/config"
@@ -45,8 +46,8 @@ type session struct {
 	searchBegan               time.Time
 	everFound, warnedOfSearch bool
 
-	recording    profilers.Recording
-	everRecorded bool
+	recording                profilers.Recording
+	everRecorded, everFailed bool
 	// workAfterCut is the size of the driver's folder when it was last emptied.
 	workAfterCut int64
 
@@ -129,6 +130,11 @@ func (s *session) begin(ctx context.Context) {
 	case err == nil:
 	case s.init.appExited() || errors.Is(err, os.ErrProcessDone) || !s.target.Alive():
 		s.spent, s.searchDue = true, time.After(0) // It was only a helper, perhaps.
+	case len(s.finder.drivers) > 1 && s.target.PID != s.init.appPID():
+		// Auto may have met a start script's Python helper, which must not cost the JVM its profile.
+		s.finder.drivers = slices.DeleteFunc(s.finder.drivers, func(driver profilers.Driver) bool { return driver.Name == s.driver.Name })
+		s.run.problem(slog.LevelError, err, fmt.Sprintf("process %d is not profiled", s.target.PID))
+		s.target, s.everFailed, s.searchDue = nil, true, time.After(0)
 	default:
 		s.halt(err)
 	}
@@ -310,7 +316,7 @@ func (s *session) checkDisk() error {
 
 func (s *session) explainSilence() {
 	switch {
-	case s.everRecorded || s.halted || s.level == config.LevelOff:
+	case s.everRecorded || s.everFailed || s.halted || s.level == config.LevelOff:
 	case !s.inWindow:
 		s.run.problem(slog.LevelWarn, errors.New("the app exited within PROFWRAP_DELAY"), "nothing was recorded")
 	case s.everFound || time.Since(s.init.setup.Started) < time.Second:

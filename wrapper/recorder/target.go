@@ -68,7 +68,8 @@ func onlyPassesOn(process procs.Process) bool {
 // isLauncher knows the short-lived helpers that start scripts run before the real thing.
 func isLauncher(process procs.Process) bool {
 	last := process.Args[len(process.Args)-1]
-	return last == "-version" || last == "--version" || slices.Contains(process.Args, "org.apache.spark.launcher.Main")
+	return last == "-version" || last == "--version" || strings.HasSuffix(last, "find_spark_home.py") ||
+		slices.Contains(process.Args, "org.apache.spark.launcher.Main")
 }
 
 func (f finder) notFound() error {

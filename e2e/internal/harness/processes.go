@@ -3,6 +3,8 @@ package harness
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -64,7 +66,17 @@ const RecorderCommand = "profwrap --internal-recorder"
 // SignalProcess signals the process that Find gives.
 func (c *Container) SignalProcess(prefix string, sig syscall.Signal) {
 	c.t.Helper()
-	require.NoError(c.t, syscall.Kill(c.Find(prefix).HostPID, sig))
+	process := c.Find(prefix)
+	if prefix == RecorderCommand { // Were it to die between claiming its name and noting that, the run would be renamed.
+		Eventually(c.t, "the claim", func() bool {
+			states, _ := filepath.Glob(fmt.Sprintf("/proc/%d/root/tmp/profwrap-*/run.json", process.HostPID))
+			return slices.ContainsFunc(states, func(path string) bool {
+				state, _ := os.ReadFile(path)
+				return strings.Contains(string(state), `"claimed":true`)
+			})
+		})
+	}
+	require.NoError(c.t, syscall.Kill(process.HostPID, sig))
 }
 
 // AwaitGone returns when the process has been reaped.

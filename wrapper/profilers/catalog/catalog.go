@@ -5,11 +5,20 @@ import (
 	"profwrap/wrapper/config"
 	"profwrap/wrapper/profilers"
 	"profwrap/wrapper/profilers/custom"
+	"profwrap/wrapper/profilers/dotmemory"
+	"profwrap/wrapper/profilers/dotnet"
 	"profwrap/wrapper/profilers/jfr"
+	"profwrap/wrapper/profilers/perf"
+	"profwrap/wrapper/profilers/pyspy"
 )
 
+// drivers are in the order in which auto asks them about a process.
 var drivers = []profilers.Driver{
 	jfr.Driver,
+	dotnet.Driver,
+	dotmemory.Driver,
+	perf.Driver,
+	pyspy.Driver,
 	custom.Driver,
 }
 
