@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 )
 
 // HeaderSize is the length of a chunk's header.
@@ -77,4 +78,17 @@ func CopyChunk(to io.Writer, from io.ReaderAt, offset int64, h Header) error {
 	}
 	_, err := io.CopyN(to, io.NewSectionReader(from, offset+HeaderSize, h.Size-HeaderSize), h.Size-HeaderSize)
 	return err
+}
+
+// CopyScrubbed is CopyChunk to a place in a file. It checks and scrubs the copy, since the original is the JVM's to
+// change, and may be part of the app's own recording.
+func CopyScrubbed(to *os.File, at int64, from io.ReaderAt, offset int64, h Header) (samples int, err error) {
+	if err := CopyChunk(io.NewOffsetWriter(to, at), from, offset, h); err != nil {
+		return 0, err
+	}
+	summary, err := Scan(io.NewSectionReader(to, at, h.Size), h.Size)
+	if err != nil {
+		return 0, err
+	}
+	return summary.Samples, summary.Scrub(io.NewOffsetWriter(to, at))
 }

@@ -13,10 +13,13 @@ var SecretEvents = []string{
 	"jdk.SystemProcess", "jdk.ProcessStart", "jdk.JavaAgent", "jdk.NativeAgent", "jdk.StringFlag", "jdk.StringFlagChanged",
 }
 
+// processEvent is async-profiler's own, and holds command lines too.
+const processEvent = "profiler.ProcessSample"
+
 var sampleEvents = []string{
 	"jdk.ExecutionSample", "jdk.NativeMethodSample", "jdk.CPUTimeSample", "jdk.ObjectAllocationSample",
 	"jdk.ObjectAllocationInNewTLAB", "jdk.ObjectAllocationOutsideTLAB", "jdk.JavaMonitorEnter",
-	"profiler.WallClockSample", "profiler.Malloc", "profiler.LiveObject",
+	"profiler.WallClockSample", "profiler.Malloc", "profiler.LiveObject", "profiler.NativeLock", "jdk.MethodTrace",
 }
 
 // Summary is what a scan found in the sound chunks at the start of a file.
@@ -86,7 +89,7 @@ func (s *Summary) addChunk(file io.ReaderAt, size int64) error {
 		case event == nil || eventType == metadataEventType:
 		case slices.Contains(sampleEvents, event.name):
 			samples++
-		case slices.Contains(SecretEvents, event.name):
+		case slices.Contains(SecretEvents, event.name) || event.name == processEvent:
 			secrets = append(secrets, findStrings(d, event, classes)...)
 		}
 		if d.skip(eventEnd - d.position); d.err != nil {

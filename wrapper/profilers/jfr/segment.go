@@ -3,7 +3,6 @@ package jfr
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"profwrap/internal/formats"
@@ -22,7 +21,10 @@ func writeSegment(path string, chunks []chunk) (*formats.Verdict, error) {
 	var samples int
 	var missing, leftOut error
 	for _, c := range chunks {
-		count, err := appendChunk(segment, size, c)
+		count, err := 0, c.err
+		if err == nil {
+			count, err = jfrfile.CopyScrubbed(segment, size, c.file, 0, c.header)
+		}
 		switch {
 		case errors.Is(err, jfrfile.ErrNotFlushed):
 			missing = errors.New("the JVM's last chunk is missing: it had flushed none of it")
@@ -47,19 +49,4 @@ func writeSegment(path string, chunks []chunk) (*formats.Verdict, error) {
 	}
 	verdict := formats.JudgeProfile(samples, missing)
 	return &verdict, leftOut
-}
-
-// appendChunk checks and scrubs the copy, since the original may be part of the app's own recording.
-func appendChunk(segment *os.File, offset int64, c chunk) (samples int, err error) {
-	if c.err != nil {
-		return 0, c.err
-	}
-	if err := jfrfile.CopyChunk(io.NewOffsetWriter(segment, offset), c.file, 0, c.header); err != nil {
-		return 0, err
-	}
-	summary, err := jfrfile.Scan(io.NewSectionReader(segment, offset, c.header.Size), c.header.Size)
-	if err != nil {
-		return 0, err
-	}
-	return summary.Samples, summary.Scrub(io.NewOffsetWriter(segment, offset))
 }
