@@ -195,8 +195,10 @@ func Option(name, value string) string {
 	return name + `="` + value + `"`
 }
 
+var errRefused = errors.New("the JVM answered")
+
 // Refusal makes an error of the first lines of an answer.
 func Refusal(answer string) error {
 	lines := strings.SplitN(answer, "\n", 3)
-	return fmt.Errorf("the JVM answered %q", config.Redact(strings.TrimSpace(strings.Join(lines[:min(2, len(lines))], " "))))
+	return fmt.Errorf("%w %q", errRefused, config.Redact(strings.TrimSpace(strings.Join(lines[:min(2, len(lines))], " "))))
 }
