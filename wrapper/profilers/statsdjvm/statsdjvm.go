@@ -1,0 +1,163 @@
+// Package statsdjvm loads Etsy's statsd-jvm-profiler into a running JVM. It stands in for the InfluxDB server that the
+// agent reports to, and turns the reports into folded stacks.
+package statsdjvm
+
+import (
+	"archive/zip"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/problem"
+	"profwrap/wrapper/internal/procs"
+	"profwrap/wrapper/profilers"
+	"profwrap/wrapper/profilers/internal/hotspot"
+)
+
+// Driver is the statsd-jvm profiler.
+var Driver = profilers.Driver{
+	Name:     "statsd-jvm",
+	Interval: time.Minute,
+	Reads:    []string{"PROFILER_PATH", "PROFILER_ARGS"},
+	Fits:     hotspot.IsJVM,
+	Wants:    hotspot.Wants,
+	New:      newProfiler,
+	Salvage:  func(_ context.Context, env profilers.Env) ([]profilers.File, error) { return salvageJournal(env.Dir) },
+	TrialApp: hotspot.TrialApp,
+}
+
+var agentJar = hotspot.AgentFile{
+	Tool:     "statsd-jvm-profiler",
+	Patterns: []string{"statsd-jvm-profiler*-jar-with-dependencies.jar", "statsd-jvm-profiler*.jar"},
+	Folders:  []string{"/opt/statsd-jvm-profiler*", "/opt", "/usr/local/lib", "/usr/share/java"},
+	Install:  "add the jar-with-dependencies of com.etsy:statsd-jvm-profiler 2.0.0 or later to the image",
+}
+
+type profiler struct {
+	env     profilers.Env
+	jar     string
+	options options
+	journal *journal
+	// loadedInto is the JVM that has the agent. It cannot be unloaded, and a second one would double every count.
+	loadedInto procs.Process
+	receiver   *receiver
+}
+
+func newProfiler(env profilers.Env) (profilers.Profiler, error) {
+	options, err := parseOptions(env.Settings.ProfilerArgs.Value)
+	if err != nil {
+		return nil, err
+	}
+	if options.namesServer() && env.Settings.Duration.Value > 0 {
+		return nil, problem.New(errors.New("statsd-jvm-profiler cannot be stopped, so with a server of your own it cannot obey PROFWRAP_DURATION"),
+			"unset it, or remove server from PROFWRAP_PROFILER_ARGS")
+	}
+	jar, err := agentJar.Find(env.Settings.ProfilerPath.Value)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkJar(jar); err != nil {
+		return nil, problem.New(fmt.Errorf("%s is not the agent that profwrap knows: %w", jar, err), agentJar.Install)
+	}
+	return &profiler{env: env, jar: jar, options: options, journal: &journal{dir: env.Dir}}, hotspot.CheckAttachable(env.Command, env.AppEnv)
+}
+
+// checkJar knows version 2 by the name of its sampler, and a jar with dependencies by the client.
+func checkJar(path string) error {
+	jar, err := zip.OpenReader(path)
+	if err != nil {
+		return err
+	}
+	defer jar.Close()
+	for _, class := range []string{"com/etsy/statsd/profiler/profilers/" + sampler, "org/influxdb/InfluxDB"} {
+		if _, err := fs.Stat(jar, class+".class"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *profiler) Start(ctx context.Context, target procs.Process, level config.Level) (profilers.Recording, error) {
+	if p.options.namesServer() {
+		p.env.Log.Info("statsd-jvm-profiler reports to the server in PROFWRAP_PROFILER_ARGS, so no profile is uploaded")
+		return elsewhere{}, p.load(ctx, target)
+	}
+	if level == config.LevelLight {
+		p.env.Log.Warn("statsd-jvm-profiler pauses the JVM every 10 ms at any level; jfr and async-profiler have a light one")
+	}
+	if err := p.journal.open(level == config.LevelVerbose); err != nil {
+		return nil, err
+	}
+	if err := p.load(ctx, target); err != nil {
+		p.journal.discard()
+		return nil, err
+	}
+	return &recording{jvm: target, journal: p.journal}, nil
+}
+
+func (p *profiler) load(ctx context.Context, target procs.Process) error {
+	if p.loadedInto.PID == target.PID && p.loadedInto.StartTicks == target.StartTicks {
+		return nil
+	}
+	jvm, err := hotspot.Attach(ctx, target)
+	if err != nil {
+		return err
+	}
+	options := p.options
+	if !options.namesServer() {
+		if p.receiver != nil {
+			p.receiver.close() // Its JVM is gone.
+		}
+		if p.receiver, err = listen(p.journal); err != nil {
+			return err
+		}
+		options = options.reportingTo(p.receiver.address, p.receiver.password)
+	}
+	err = jvm.LoadJar(ctx, p.jar, options.forAgent())
+	if errors.Is(err, hotspot.ErrAgentFailed) {
+		err = problem.New(err, "see the JVM's message on stderr; check PROFWRAP_PROFILER_ARGS, and that the JVM's user can read the jar")
+	}
+	if err != nil {
+		return fmt.Errorf("statsd-jvm-profiler did not start: %w", err)
+	}
+	p.loadedInto = target
+	return nil
+}
+
+type recording struct {
+	jvm      procs.Process
+	journal  *journal
+	gaveFile bool
+}
+
+func (r *recording) Ended() <-chan struct{} { return nil }
+
+func (r *recording) Cut(context.Context, bool) ([]profilers.File, error) {
+	if !r.jvm.Alive() {
+		return nil, profilers.ErrEnded
+	}
+	if r.journal.isEmpty() {
+		return nil, nil
+	}
+	r.gaveFile = true
+	return r.journal.take(true)
+}
+
+// Stop has nothing to wait for: the agent's shutdown hook holds the JVM until we have answered its last report.
+func (r *recording) Stop(context.Context) ([]profilers.File, error) {
+	if r.gaveFile && r.journal.isEmpty() {
+		r.journal.discard()
+		return nil, nil
+	}
+	return r.journal.take(false)
+}
+
+// elsewhere is a recording that goes to the user's own server.
+type elsewhere struct{}
+
+func (elsewhere) Ended() <-chan struct{}                              { return nil }
+func (elsewhere) Cut(context.Context, bool) ([]profilers.File, error) { return nil, nil }
+func (elsewhere) Stop(context.Context) ([]profilers.File, error)      { return nil, nil }
