@@ -212,6 +212,7 @@ func TestAsyncProfilerFaultsLeaveTheAppAlone(t *testing.T) {
 	for cause, c := range map[string]struct{ env, flag string }{
 		"Invalid interval":          {env: "PROFWRAP_PROFILER_ARGS=interval=soon"},
 		"Unsupported event":         {env: "PROFWRAP_PROFILER_ARGS=event=bogus"},
+		"use 4.0 or later":          {env: "PROFWRAP_PROFILER_PATH=" + testtools.Need(t, "async-profiler-3")},
 		"cannot load":               {env: "PROFWRAP_PROFILER_PATH=broken.so"},
 		"EnableDynamicAgentLoading": {flag: "-XX:-EnableDynamicAgentLoading"},
 	} {
@@ -226,6 +227,23 @@ func TestAsyncProfilerFaultsLeaveTheAppAlone(t *testing.T) {
 			container.Send("exit 7")
 			assert.Regexp(t, cause, strings.Join(awaitApp(t, container, 7).Errors(), "\n"))
 			assert.Empty(t, box.Store().Run("run").Files)
+		})
+	}
+}
+
+func TestAsyncProfilerLeavesTheAppsOwnAlone(t *testing.T) {
+	for name, env := range map[string][]string{"the same library": {"PROFWRAP_PROFILER_PATH=release"}, "another copy": nil} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := asyncProfiler(t)
+			box := s.box(t, env...)
+			s.app = harness.JavaApp(t, "-agentpath:"+unpackAsyncProfiler(t, box)+"=start,quiet,file=own.jfr")
+			container := s.launch(box)
+			container.Stderr.Await("uses async-profiler itself")
+			container.Work()
+			container.Send("exit 7")
+			awaitApp(t, container, 7)
+			s.requireWork(t, filepath.Join(box.Dir, "own.jfr"))
 		})
 	}
 }
@@ -283,4 +301,22 @@ func TestAsyncProfilerTakesAFrozenJVMsChunksOnlyOnce(t *testing.T) {
 	require.Len(t, profiles, 2)
 	s.requireWork(t, profiles[0])
 	assert.NotContains(t, convertJFR(t, profiles[1]), "Work.hotMethod")
+}
+
+func TestAsyncProfilerKeepsShutdownHooksAndSurvivesHalt(t *testing.T) {
+	t.Parallel()
+	s := asyncProfiler(t)
+	box := s.box(t)
+	source := box.Write("Late.java", `class Late {
+	public static void main(String[] args) throws Exception {
+		Runtime.getRuntime().addShutdownHook(new Thread(() -> { Work.work(); System.out.println("worked"); Runtime.getRuntime().halt(7); }));
+		Work.main(args);
+	}
+}`, 0o644)
+	output, err := exec.Command(harness.JDKTool(t, "javac"), "-cp", harness.JavaClasses(t), source).CombinedOutput()
+	require.NoError(t, err, string(output))
+	container := box.Start("--", harness.JDKTool(t, "java"), "-cp", harness.JavaClasses(t)+":.", "Late")
+	container.AwaitRecording()
+	container.Send("exit 0")
+	s.finish(t, box, container, 7)
 }

@@ -19,9 +19,11 @@ const (
 	logFile     = "log"
 	versionFile = "version"
 	// oldestMajor is the first version that can be kept off the app's stdout.
-	oldestMajor  = 3
+	oldestMajor  = 4
 	checkOptions = "check PROFWRAP_PROFILER_ARGS against async-profiler's list of options and events"
 )
+
+var errInUse = problem.New(errors.New("the app uses async-profiler itself"), "remove its -agentpath flag or profiler plugin")
 
 // agent is the library within one JVM. It writes only in folder.
 type agent struct {
@@ -31,6 +33,10 @@ type agent struct {
 
 // vet has the library parse the options and do nothing. It would start in spite of an unknown one.
 func (a agent) vet(ctx context.Context, options []string) error {
+	// Two copies would take each other's signals.
+	if ours, err := filepath.EvalSymlinks(a.library); err == nil && a.jvm.Maps(libraryName) && !a.jvm.Maps(strings.TrimPrefix(ours, "/")) {
+		return errInUse
+	}
 	log, err := a.command(ctx, slices.Concat(options, []string{"version", a.pathOption("file", versionFile)})...)
 	if err != nil {
 		return fmt.Errorf("async-profiler did not start: %w", err)
@@ -52,7 +58,7 @@ func (a agent) start(ctx context.Context, file string, options []string) error {
 	case err == nil:
 		return nil
 	case strings.Contains(log, "already started"):
-		return problem.New(errors.New("async-profiler is already recording in this JVM"), "remove the app's own -agentpath flag or profiler plugin")
+		return errInUse
 	case strings.Contains(strings.ToLower(log), "perf"):
 		return problem.New(fmt.Errorf("async-profiler did not start: %w", err),
 			"use event=cpu or event=ctimer, or allow perf_event_open in the seccomp profile and in kernel.perf_event_paranoid")
