@@ -181,3 +181,12 @@ func TestStatsdJVMKeepsTheUsersServerAndHidesItsPassword(t *testing.T) {
 		})
 	}
 }
+
+func TestStatsdJVMWindowWaitsForTheNextReport(t *testing.T) {
+	t.Parallel()
+	s := statsdJVM(t)
+	box := s.box(t, "PROFWRAP_DURATION=100ms")
+	container := s.launch(box)
+	container.Stderr.Await("uploaded ")
+	assert.Contains(t, readStatsdStacks(t, box.Store().Path("run.folded")), "Work.main;")
+}

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -31,6 +32,7 @@ type receiver struct {
 	password string
 	journal  *journal
 	server   *http.Server
+	reports  atomic.Int64
 }
 
 func listen(journal *journal) (*receiver, error) {
@@ -69,5 +71,6 @@ func (r *receiver) write(response http.ResponseWriter, request *http.Request) {
 	if err := lines.Err(); err != nil {
 		r.journal.noteLoss(fmt.Errorf("a report of the agent's was cut short: %w", err))
 	}
+	r.reports.Add(1)
 	response.WriteHeader(http.StatusNoContent) // The agent would not send it again.
 }

@@ -15,7 +15,11 @@ import (
 	"profwrap/wrapper/internal/procs"
 	"profwrap/wrapper/profilers"
 	"profwrap/wrapper/profilers/internal/hotspot"
+	"profwrap/wrapper/profilers/internal/tool"
 )
+
+// reportLimit allows for the first report, for which a busy JVM must load the whole HTTP client.
+const reportLimit = 15 * time.Second
 
 // Driver is the statsd-jvm profiler.
 var Driver = profilers.Driver{
@@ -95,7 +99,7 @@ func (p *profiler) Start(ctx context.Context, target procs.Process, level config
 		p.journal.discard()
 		return nil, err
 	}
-	return &recording{jvm: target, journal: p.journal}, nil
+	return &recording{jvm: target, journal: p.journal, receiver: p.receiver}, nil
 }
 
 func (p *profiler) load(ctx context.Context, target procs.Process) error {
@@ -130,6 +134,7 @@ func (p *profiler) load(ctx context.Context, target procs.Process) error {
 type recording struct {
 	jvm      procs.Process
 	journal  *journal
+	receiver *receiver
 	gaveFile bool
 }
 
@@ -146,8 +151,14 @@ func (r *recording) Cut(context.Context, bool) ([]profilers.File, error) {
 	return r.journal.take(true)
 }
 
-// Stop has nothing to wait for: the agent's shutdown hook holds the JVM until we have answered its last report.
-func (r *recording) Stop(context.Context) ([]profilers.File, error) {
+// Stop waits for the samples that a live agent still holds. A JVM that has exited sent them from a shutdown hook.
+func (r *recording) Stop(ctx context.Context) ([]profilers.File, error) {
+	ctx, cancel := context.WithTimeout(ctx, reportLimit)
+	defer cancel()
+	before := r.receiver.reports.Load()
+	if tool.Poll(ctx, 10*time.Millisecond, func() bool { return !r.jvm.Alive() || r.receiver.reports.Load() > before }) != nil {
+		r.journal.noteLoss(errors.New("the agent's last report did not come"))
+	}
 	if r.gaveFile && r.journal.isEmpty() {
 		r.journal.discard()
 		return nil, nil
