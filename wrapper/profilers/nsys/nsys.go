@@ -42,8 +42,6 @@ type profiler struct {
 	// launched is `nsys launch`.
 	launched *tool.Process
 	segments int
-	// wrote says that some segment has given a whole report.
-	wrote bool
 }
 
 func newProfiler(env profilers.Env) (profilers.Profiler, error) {

@@ -21,6 +21,8 @@ type recording struct {
 	level config.Level
 	// dir is where the open segment's report will be. It is empty while nothing is being collected.
 	dir string
+	// gaveRange says that Cut has handed over the report of a capture range.
+	gaveRange bool
 }
 
 func (r *recording) begin(ctx context.Context) error {
@@ -41,14 +43,17 @@ func (r *recording) begin(ctx context.Context) error {
 func (r *recording) Ended() <-chan struct{} { return r.agent.gone }
 
 // Cut leaves a gap: nsys does not start again until it has written the report.
-func (r *recording) Cut(ctx context.Context, _ bool) ([]profilers.File, error) {
-	if r.isOver() {
+func (r *recording) Cut(ctx context.Context, urgent bool) ([]profilers.File, error) {
+	switch {
+	case r.isOver(), r.options.hasCaptureRange() && urgent:
 		return nil, profilers.ErrEnded
+	case r.options.hasCaptureRange():
+		// A second start would not see the app's ranges, so only take the reports of those that have ended.
+		files := slices.DeleteFunc(reportsIn(r.dir), func(file profilers.File) bool { return !file.Verdict.Complete })
+		r.gaveRange = r.gaveRange || len(files) > 0
+		return files, nil
 	}
 	files, err := r.Stop(ctx)
-	if errors.Is(err, errNoRange) {
-		err = nil // It may come in a later segment.
-	}
 	startErr := r.begin(ctx)
 	switch {
 	case startErr == nil:
@@ -72,7 +77,6 @@ func (r *recording) Stop(ctx context.Context) ([]profilers.File, error) {
 	files := reportsIn(r.dir)
 	r.dir = ""
 	if anyWhole(files) {
-		r.wrote = true
 		return files, nil
 	}
 	// What nsys had not yet converted, or has diverted.
@@ -83,7 +87,7 @@ func (r *recording) Stop(ctx context.Context) ([]profilers.File, error) {
 		return files, nil
 	case len(files) > 0 || !r.options.hasCaptureRange():
 		err = errors.New("nsys ended without a whole report: " + r.lastWords(launch, nil))
-	case r.wrote:
+	case r.gaveRange:
 		return nil, nil
 	default:
 		return nil, errNoRange
@@ -97,8 +101,8 @@ func (r *recording) finish(ctx context.Context) error {
 		return nil
 	}
 	// nsys stops by itself at the app's exit and at the end of a capture range, and then refuses a stop.
-	dir := r.dir
-	err := r.agent.awaitUntil(ctx, func() bool { return r.app.Alive() && anyWhole(reportsIn(dir)) })
+	dir, gaveRange := r.dir, r.gaveRange
+	err := r.agent.awaitUntil(ctx, func() bool { return r.app.Alive() && (gaveRange || anyWhole(reportsIn(dir))) })
 	if err != nil {
 		return fmt.Errorf("nsys did not finish its report: %w", err)
 	}
