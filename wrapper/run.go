@@ -16,6 +16,7 @@ import (
 	"profwrap/wrapper/internal/link"
 	"profwrap/wrapper/internal/logging"
 	"profwrap/wrapper/internal/problem"
+	"profwrap/wrapper/internal/procs"
 	"profwrap/wrapper/pid1"
 	"profwrap/wrapper/profilers/catalog"
 	"profwrap/wrapper/recorder"
@@ -39,7 +40,9 @@ func Run(args []string) int {
 	case first == link.RecorderFlag:
 		pid1.OutliveSignals()
 		settings, _ := config.Load(catalog.Names()) // The init has checked them.
-		recorder.Run(settings, newLogger(stderr, settings))
+		log := newLogger(stderr, settings)
+		hideFromTool(settings, log)
+		recorder.Run(settings, log)
 		return 0
 	case first == link.KeeperFlag && len(rest) > 0:
 		return pid1.RunKeeper(rest[0])
@@ -55,6 +58,17 @@ func Run(args []string) int {
 
 func newLogger(out io.Writer, settings *config.Settings) *slog.Logger {
 	return logging.New(out, settings.LogLevel.Value, settings.LogFormat.Value == "json")
+}
+
+// hideFromTool keeps the store's credentials from a wrapping tool: nsys records the environment of every process.
+func hideFromTool(settings *config.Settings, log *slog.Logger) {
+	if !catalog.WrapsApp(settings) {
+		return
+	}
+	if err := procs.HideEnvironment(); err != nil {
+		cause := problem.New(fmt.Errorf("cannot hide profwrap's environment: %w", err), "give the store's credentials in a file or by workload identity")
+		log.Warn(problem.Explain(cause, "the profiler may record it"))
+	}
 }
 
 func runInit(signals *pid1.Signals, args []string, stderr io.Writer) int {
@@ -88,6 +102,7 @@ func runInit(signals *pid1.Signals, args []string, stderr io.Writer) int {
 	case err != nil:
 		container.Log.Error(problem.Explain(err, "the app runs unprofiled"))
 	case settings.NeedsRecorder():
+		hideFromTool(settings, container.Log)
 		container.Recording = &pid1.Recording{
 			Strict: settings.Strict.Value, WrapsApp: catalog.WrapsApp(settings), FlushTimeout: settings.FlushTimeout.Value,
 		}

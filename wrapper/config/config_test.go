@@ -77,7 +77,7 @@ func TestBadValuesAreNamed(t *testing.T) {
 }
 
 func TestErrorsHoldNoSecret(t *testing.T) {
-	_, err := load(t, "PROFWRAP_DESTINATION=nosuch://a.example/c?sig=hunter2", "PROFWRAP_COMMAND=tool --password hunter2 token=hunter2 http://u:hunter2@h '")
+	_, err := load(t, "PROFWRAP_DESTINATION=nosuch://a.example/c?sig=hunter2", "PROFWRAP_COMMAND=tool --password hunter2 token=hunter2 password=a;hunter2 http://u:hunter2@h '")
 	require.ErrorContains(t, err, "PROFWRAP_COMMAND=tool")
 	assert.NotContains(t, err.Error(), "hunter2")
 }

@@ -87,10 +87,13 @@ func Unquote(text string) string {
 
 var (
 	secretOption = regexp.MustCompile(`(?i)((?:password|passwd|secret|token|key|sig)[\w.-]*=|--?[\w-]*(?:password|secret|token|key) +)[^\s,;&'"]+`)
-	urlPassword  = regexp.MustCompile(`(://[^/\s:@]*:)[^/\s@]+@`)
+	// wholePassword goes on through the characters that end other secrets, since people put them in passwords.
+	wholePassword = regexp.MustCompile(`(?i)(password=)[^\s,]+`)
+	urlPassword   = regexp.MustCompile(`(://[^/\s:@]*:)[^/\s@]+@`)
 )
 
 // Redact hides what looks like a credential in a tool's options or output.
 func Redact(text string) string {
+	text = wholePassword.ReplaceAllString(text, "$1***")
 	return urlPassword.ReplaceAllString(secretOption.ReplaceAllString(text, "$1***"), "$1***@")
 }

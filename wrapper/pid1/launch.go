@@ -37,6 +37,9 @@ const (
 type gateOrder struct {
 	Command []string
 	Ignored []syscall.Signal
+	// Env and Umask are the app's own, which a wrapping tool may not have passed on.
+	Env   []string
+	Umask int
 }
 
 // keeperOrder follows the descriptors, and says at which number the app expects each.
@@ -120,7 +123,9 @@ func (in *Init) openGate() int {
 	if l.gate == nil {
 		return 0
 	}
-	conn, order := l.gate.conn, gateOrder{Command: in.Options.Command, Ignored: in.Signals.inheritedIgnored}
+	umask := unix.Umask(0) // Setting it is the only way to read it, and we create no files.
+	unix.Umask(umask)
+	conn, order := l.gate.conn, gateOrder{Command: in.Options.Command, Ignored: in.Signals.inheritedIgnored, Env: in.AppEnv, Umask: umask}
 	go func() { _ = gob.NewEncoder(conn).Encode(order) }() // A gate that died is reported as the app's exit.
 	return l.gate.pid
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"unsafe"
 
@@ -30,12 +31,31 @@ func RunGate(address string, log *slog.Logger) int {
 		return ExitSetup
 	}
 	signals.inheritedIgnored = order.Ignored
+	unix.Umask(order.Umask)
+	restoreEnvironment(order.Env)
 	signals.bequeath(func() {
 		err = execvp(order.Command, func(path string, argv []string) error { return syscall.Exec(path, argv, os.Environ()) })
 	})
 	code, err := execFailure(order.Command[0], err)
 	log.Error(problem.Explain(err, "the app was not started"))
 	return code
+}
+
+// restoreEnvironment gives back what was kept from the tool, and keeps what the tool has set for the app.
+func restoreEnvironment(appEnv []string) {
+	toolsOwn, reduced := os.LookupEnv(link.ReducedEnv)
+	if !reduced {
+		return
+	}
+	for _, name := range append(strings.Fields(toolsOwn), link.ReducedEnv) {
+		os.Unsetenv(name)
+	}
+	for _, entry := range appEnv {
+		name, value, _ := strings.Cut(entry, "=")
+		if _, set := os.LookupEnv(name); !set {
+			os.Setenv(name, value)
+		}
+	}
 }
 
 // RunKeeper is what a wrapping tool takes for the app. It runs the gate as its child, reports the child's exit to

@@ -127,3 +127,7 @@ func (c *Conn) Send(message Message) {
 
 // Incoming is closed when the other end has gone.
 func (c *Conn) Incoming() <-chan Message { return c.incoming }
+
+// ReducedEnv, in a wrapping tool's environment, says that the tool was given only part of the app's, and has the gate
+// restore the rest. Its value lists, with spaces between, the variables that were set for the tool alone.
+const ReducedEnv = "PROFWRAP_INTERNAL_REDUCED_ENV"
