@@ -13,6 +13,7 @@ import (
 	"profwrap/internal/version"
 	"profwrap/wrapper/config"
 	"profwrap/wrapper/internal/check"
+	"profwrap/wrapper/internal/install"
 	"profwrap/wrapper/internal/link"
 	"profwrap/wrapper/internal/logging"
 	"profwrap/wrapper/internal/problem"
@@ -47,6 +48,8 @@ func Run(args []string) int {
 		return pid1.RunGate(rest[0], logging.New(stderr, slog.LevelInfo, false))
 	case first == check.IdleFlag:
 		return check.Idle()
+	case first == "install" && hasVerbs:
+		return install.Run(rest, os.Stdout, stderr)
 	case first == "check" && hasVerbs:
 		return check.Run(rest, os.Stdout)
 	}
@@ -81,12 +84,15 @@ func runInit(signals *pid1.Signals, args []string, stderr io.Writer) int {
 	for _, warning := range settings.UnknownVariables(env) {
 		container.Log.Warn(warning)
 	}
+	host, _ := os.Hostname()
 	switch {
 	case err != nil && settings.Strict.Value:
 		container.Log.Error(problem.Explain(err, "the app is not started, because PROFWRAP_STRICT is set"))
 		return pid1.ExitSetup
 	case err != nil:
 		container.Log.Error(problem.Explain(err, "the app runs unprofiled"))
+	case !settings.Picks(host, os.Getenv):
+		container.Log.Debug("PROFWRAP_FRACTION or PROFWRAP_EXECUTORS leaves this container out")
 	case settings.NeedsRecorder():
 		container.Recording = &pid1.Recording{
 			Strict: settings.Strict.Value, WrapsApp: catalog.WrapsApp(settings), FlushTimeout: settings.FlushTimeout.Value,

@@ -65,6 +65,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 func TestBadValuesAreNamed(t *testing.T) {
 	for _, variable := range []string{
 		"INTERVAL=-1", "INTERVAL=10ms", "INTERVAL=1m30", "INTERVAL=1,5", "DELAY=99999999999999h", "FLUSH_TIMEOUT=0", "SPOOL_LIMIT=-1", "SPOOL_LIMIT=NaN",
+		"FRACTION=10", "FRACTION=NaN", "FRACTION=0,5", "EXECUTORS=7-4", "EXECUTORS=one", "EXECUTORS=,",
 		"STOP_SIGNAL=0", "STRICT=maybe", "TARGET=*.jar", "COLLECT=a[", "COMMAND=tool 'a", "COMMAND=tool | gzip", "COMMAND=tool > %o",
 		"OUTPUT=a%", "OUTPUT=%q{A", "OUTPUT=../a", "OUTPUT=s3://b/a", "OUTPUT=" + strings.Repeat("a/", 17), "PROFILER_ARGS=" + strings.Repeat("a", 1<<15),
 	} {

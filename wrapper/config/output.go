@@ -93,7 +93,7 @@ func ParseOutput(text string) (Output, error) {
 func (o Output) Name(values NameValues) string {
 	template := o.template
 	if template == "" || strings.HasSuffix(template, "/") {
-		template += defaultName
+		template += defaultNameFor(SparkOf(values.Getenv))
 	}
 	levels := strings.Split(template, "/")
 	for i, level := range levels {

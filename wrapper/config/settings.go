@@ -50,6 +50,8 @@ type Settings struct {
 	Interval     Setting[time.Duration]
 	Delay        Setting[time.Duration]
 	Duration     Setting[time.Duration]
+	Fraction     Setting[float64]
+	Executors    Setting[Executors]
 	Collect      Setting[[]string]
 	FlushTimeout Setting[time.Duration] `split_words:"true"`
 	SignalHold   Setting[time.Duration] `split_words:"true"`
@@ -78,7 +80,7 @@ func Defaults(profilers []string) *Settings {
 		StopSignal: define("STOP_SIGNAL", parseSignal, "INT",
 			"for custom beside the app: the signal that makes the tool write its output"),
 		Output: define("OUTPUT", ParseOutput, "",
-			"the run's name: %h host, %p the app's PID, %t UTC start time, %q{VAR} a variable, %% a percent sign").shown(defaultName),
+			"the run's name: %h host, %p the app's PID, %t UTC start time, %q{VAR} a variable, %% a percent sign").shown(defaultName + "; under Spark <app id>/exec-<id>_%h_%t"),
 		Level: define("LEVEL", ParseLevel, "normal",
 			"off, light, normal or verbose"),
 		Interval: define("INTERVAL", parseInterval, "",
@@ -87,6 +89,10 @@ func Defaults(profilers []string) *Settings {
 			"start recording this long after the app starts"),
 		Duration: define("DURATION", ParseDuration, "",
 			"stop recording after this long; the app runs on"),
+		Fraction: define("FRACTION", parseShare, "1",
+			"the share of containers that record, such as 0.1; the first executor of a Spark job always does"),
+		Executors: define("EXECUTORS", ParseExecutors, "",
+			"the Spark executors that record, such as driver,1,4-7; it replaces FRACTION").shown("all"),
 		Collect: define("COLLECT", parseGlobs, "",
 			"globs of the app's own files to upload at the end, separated by commas"),
 		FlushTimeout: define("FLUSH_TIMEOUT", parseTimeout, "10m",

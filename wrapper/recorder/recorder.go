@@ -66,6 +66,9 @@ func Run(settings *config.Settings, log *slog.Logger) {
 	r.run.collect(settings.Collect.Value)
 	r.noteEnd()
 	r.shipper.finish()
+	if initLink.setup.InitPID == 1 || os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
+		writeTerminationMessage(r.shipper.summary)
+	}
 }
 
 func (r *recorder) unprofiled() string {
@@ -118,6 +121,7 @@ func (r *recorder) openSpool(ctx context.Context) (*spool.Spool, error) {
 		Manifest: manifest.Manifest{Start: manifest.Start{
 			Format: manifest.Format, RunID: setup.RunID, Version: version.String(), Host: host,
 			Profiler: r.settings.Profiler.Value, Level: string(r.settings.Level.Value), Started: setup.Started.UTC(),
+			Spark: config.SparkOf(os.Getenv),
 		}},
 	})
 }

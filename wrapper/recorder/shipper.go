@@ -33,7 +33,9 @@ type shipper struct {
 	store uploaders.Store
 
 	ending, done chan struct{}
-	retries      atomic.Int32
+	// summary says where the run is, once it is done.
+	summary string
+	retries atomic.Int32
 	// reported keeps one fault of the store to one error, until something succeeds.
 	reported atomic.Bool
 }
@@ -220,6 +222,7 @@ func (s *shipper) close(ctx context.Context, failure error) {
 			s.report(err, "the run has no manifest")
 		}
 	}
+	s.summary = s.summarise()
 	if len(run.Pending) == 0 && (run.Closed || !run.Claimed) {
 		s.run.spool.Remove()
 		return
@@ -241,6 +244,23 @@ func (s *shipper) manifest(failure error) manifest.Manifest {
 		m.Files = append(m.Files, entry.File)
 	}
 	return m
+}
+
+func (s *shipper) summarise() string {
+	run := s.run.spool.Run()
+	var lines []string
+	if run.Closed {
+		uploaded := len(slices.DeleteFunc(s.run.spool.Done(), func(entry spool.Entry) bool { return entry.State == manifest.Lost }))
+		noun := "files"
+		if uploaded == 1 {
+			noun = "file"
+		}
+		lines = append(lines, fmt.Sprintf("%d %s uploaded; see %s", uploaded, noun, s.store.URL(run.Name+manifest.ManifestSuffix)))
+	}
+	if !run.Closed || len(run.Pending) > 0 {
+		lines = append(lines, "not uploaded: "+s.describePending())
+	}
+	return strings.Join(append(lines, run.Manifest.Problems...), "\n")
 }
 
 func (s *shipper) describePending() string {

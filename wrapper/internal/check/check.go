@@ -53,6 +53,9 @@ func Run(args []string, out io.Writer) int {
 		c.warn("settings", warning)
 	}
 	c.result("settings", "all are valid", err)
+	if host, _ := os.Hostname(); !settings.Picks(host, os.Getenv) {
+		c.warn("settings", "PROFWRAP_FRACTION or PROFWRAP_EXECUTORS would leave this very container out")
+	}
 	if len(args) > 0 {
 		c.result("command", args[0]+" can be started", pid1.FindProgram(args))
 	}

@@ -94,10 +94,11 @@ func (c *checker) runTrial(driver profilers.Driver, app []string, dir string) (s
 	trial.Env = slices.Clone(c.env)
 	for name, value := range map[string]string{
 		"PROFILER": driver.Name, "DESTINATION": dir, "OUTPUT": "trial", "SPOOL_DIR": dir, "LOG_FORMAT": "json", "LOG_LEVEL": "info",
-		"TARGET": "", "DELAY": "", "DURATION": "", "INTERVAL": "", "STRICT": "",
+		"TARGET": "", "DELAY": "", "DURATION": "", "INTERVAL": "", "STRICT": "", "FRACTION": "", "EXECUTORS": "",
 	} {
 		trial.Env = append(trial.Env, config.Prefix+name+"="+value)
 	}
+	trial.Env = append(trial.Env, "KUBERNETES_SERVICE_HOST=") // The pod's termination message is not the trial's to write.
 	if c.settings.Level.Value == config.LevelOff {
 		trial.Env = append(trial.Env, c.settings.Level.Name+"=")
 	}

@@ -1,0 +1,57 @@
+// Package install is `profwrap install`, for an init container whose image has no cp.
+package install
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"profwrap/wrapper/internal/problem"
+)
+
+const usage = "Usage: profwrap install DIR\n\nCopies this program to DIR/profwrap, for every user to run.\n"
+
+// Run takes the arguments after the verb, and returns the exit code.
+func Run(args []string, stdout, stderr io.Writer) int {
+	switch {
+	case len(args) == 1 && (args[0] == "-h" || args[0] == "--help"):
+		fmt.Fprint(stdout, usage)
+		return 0
+	case len(args) != 1 || args[0] == "" || strings.HasPrefix(args[0], "-"):
+		fmt.Fprint(stderr, usage)
+		return 1
+	}
+	target := filepath.Join(args[0], "profwrap")
+	if err := copySelf(target); err != nil {
+		err = problem.New(err, "mount a volume there that this user may write to")
+		fmt.Fprintf(stderr, "profwrap: error: %s\n", problem.Explain(err, "nothing was installed"))
+		return 1
+	}
+	fmt.Fprintln(stdout, "installed", target)
+	return 0
+}
+
+// copySelf renames into place: a container may be running the copy from an earlier start of the pod.
+func copySelf(target string) error {
+	self, err := os.Open("/proc/self/exe")
+	if err != nil {
+		return err
+	}
+	defer self.Close()
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	copied, err := os.CreateTemp(filepath.Dir(target), ".profwrap-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(copied.Name())
+	_, err = io.Copy(copied, self)
+	if err := errors.Join(err, copied.Chmod(0o755), copied.Close()); err != nil {
+		return err
+	}
+	return os.Rename(copied.Name(), target)
+}
