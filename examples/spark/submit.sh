@@ -1,0 +1,19 @@
+#!/bin/sh
+# Submits a job whose executors are profiled with JFR, using an unchanged Spark image.
+# Usage: submit.sh MASTER IMAGE DESTINATION [spark-submit's own options] APPLICATION [ARG...]
+#   submit.sh k8s://https://kubernetes.example.com docker.io/library/spark:4.0.0 s3://bucket/profiles \
+#     --deploy-mode cluster --class org.apache.spark.examples.SparkPi local:///opt/spark/examples/jars/spark-examples.jar
+set -eu
+[ $# -ge 4 ] || { sed -n '3,5s/^# //p' "$0" >&2; exit 2; }
+master=$1 image=$2 destination=$3
+shift 3
+
+# Spark overwrites the template's grace period, so it is set here; the key exists from Spark 4.1.
+exec spark-submit \
+  --master "$master" \
+  --conf spark.kubernetes.container.image="$image" \
+  --conf spark.kubernetes.executor.podTemplateFile="$(dirname "$0")/pod-template.yaml" \
+  --conf spark.kubernetes.executor.terminationGracePeriodSeconds=120 \
+  --conf spark.executorEnv.PROFWRAP_DESTINATION="$destination" \
+  --conf spark.executorEnv.PROFWRAP_PROFILER=jfr \
+  "$@"
