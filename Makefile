@@ -4,7 +4,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 TOOLS := $(or $(PROFWRAP_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/profwrap/tools)
 export CGO_ENABLED := 0
 
-.PHONY: build demo tools test lint clean
+.PHONY: build demo tools test e2e lint clean
 
 build:
 	go build -tags $(TAGS) -ldflags '-s -w -X profwrap/internal/version.stamped=$(VERSION)' -o bin/ ./cmd/...
@@ -20,9 +20,14 @@ tools:
 test: tools
 	go test -tags $(TAGS) -count=1 -p 1 -parallel 4 -timeout 30m ./...
 
+# Real Spark and .NET pods on a one-node Kubernetes. It needs root.
+e2e: tools
+	scripts/fetch-tools.sh cluster-kubernetes cluster-runtime cluster-spark
+	go test -tags $(TAGS),cluster -count=1 -timeout 20m -exec '$(CURDIR)/e2e/cluster/sandbox.sh' ./e2e/cluster
+
 lint:
 	scripts/fetch-tools.sh golangci-lint
-	go vet -tags $(TAGS) ./...
+	go vet -tags $(TAGS),cluster ./...
 	'$(TOOLS)/bin/golangci-lint' run
 
 clean:

@@ -15,9 +15,8 @@ import (
 
 // javaImage builds the example Dockerfile as "app", with the demo and the tests' own app in it.
 func javaImage(t *testing.T) harness.Podman {
-	podman, context := harness.NewPodman(t), t.TempDir()
+	podman, context := harness.NewPodman(t), harness.BuildContext(t)
 	podman.ImportJavaBase("localhost/jre")
-	harness.MustRun(t, exec.Command("cp", harness.Profwrap(t), context))
 	harness.MustRun(t, exec.Command("cp", "-r", harness.JavaClasses(t), filepath.Join(context, "app")))
 	harness.MustRun(t, exec.Command(harness.JDKTool(t, "javac"), "-d", filepath.Join(context, "app"), filepath.Join(harness.Root(), "examples/java/Demo.java")))
 	podman.Build("java.Dockerfile", "localhost/jre", context, "app")

@@ -43,7 +43,7 @@ func NewPodman(t testing.TB) Podman {
 func (p Podman) Command(args ...string) *exec.Cmd {
 	return exec.Command("podman", slices.Concat([]string{
 		"--root", p.root + "/root", "--runroot", p.root + "/run", "--tmpdir", p.root + "/tmp", "--storage-driver", "vfs",
-		"--runtime", "runc", "--cgroup-manager", "cgroupfs", "--events-backend", "none",
+		"--runtime", "runc", "--cgroup-manager", "cgroupfs", "--events-backend", "none", "--network-config-dir", p.root + "/networks",
 	}, args)...)
 }
 
@@ -54,10 +54,20 @@ func (p Podman) Do(args ...string) {
 }
 
 // Build builds a file of dockerfiles/ on base.
-func (p Podman) Build(dockerfile, base, context, tag string) {
+func (p Podman) Build(dockerfile, base, context, tag string, options ...string) {
 	p.t.Helper()
-	p.Do("build", "--pull-never", "--network", "none", "--layers=false", "--build-arg", "BASE="+base,
-		"-f", filepath.Join(Root(), "dockerfiles", dockerfile), "-t", tag, context)
+	p.Do(slices.Concat([]string{
+		"build", "--pull-never", "--network", "none", "--layers=false", "--build-arg", "BASE=" + base,
+		"-f", filepath.Join(Root(), "dockerfiles", dockerfile), "-t", tag,
+	}, options, []string{context})...)
+}
+
+// BuildContext is a folder like bin/ after `make build`.
+func BuildContext(t testing.TB) string {
+	t.Helper()
+	context := t.TempDir()
+	MustRun(t, exec.Command("cp", Profwrap(t), context))
+	return context
 }
 
 // Start is `podman run` as the most restricted pod would be: no capabilities, a read-only root and a tmpfs at /tmp.
@@ -80,12 +90,16 @@ func (p Podman) ImportJavaBase(tag string) {
 }
 
 // Import makes an image of a folder.
-func (p Podman) Import(root, tag, change string) {
+func (p Podman) Import(root, tag string, instructions ...string) {
 	p.t.Helper()
 	require.NoError(p.t, os.Chmod(root, 0o755))
 	archive := filepath.Join(p.t.TempDir(), "image.tar")
 	MustRun(p.t, exec.Command("tar", "-C", root, "-cf", archive, "."))
-	p.Do("import", "--change", change, archive, tag)
+	args := []string{"import"}
+	for _, instruction := range instructions {
+		args = append(args, "--change", instruction)
+	}
+	p.Do(append(args, archive, tag)...)
 }
 
 var sharedLibrary = regexp.MustCompile(`(/\S+) \(0x`)

@@ -1,0 +1,2 @@
+from_debian containerd containernetworking-plugins catatonit
+provide cluster-runtime "$PREFIX/usr"
