@@ -101,7 +101,7 @@ func expose(t *testing.T, server *testservers.Server) string {
 func storeVariables(t *testing.T, server *testservers.Server) []string {
 	var variables []string
 	for _, variable := range server.EnvVia(expose(t, server)) {
-		if !strings.HasSuffix(variable, "=") {
+		if _, value, _ := strings.Cut(variable, "="); value != "" {
 			variables = append(variables, "PROFWRAP_STORE_"+variable)
 		}
 	}

@@ -106,8 +106,8 @@ func (s spark) submit(t *testing.T, launcher []string, driverEnv []string, setti
 	return j
 }
 
-func sparkSubmit(image string) []string {
-	return []string{"spark-submit", "--master", master, "--conf", "spark.kubernetes.container.image=" + image}
+func (s spark) command(image string) []string {
+	return []string{s.home + "/bin/spark-submit", "--master", master, "--conf", "spark.kubernetes.container.image=" + image}
 }
 
 const master = "k8s://https://127.0.0.1:6443"
@@ -143,7 +143,7 @@ func (s spark) testTiniReplaced(t *testing.T) {
 	destination := "PROFWRAP_DESTINATION=" + s.server.Destination("jobs")
 	// In client mode Spark makes up the id, unless it is given one; a driver's pod has it in this variable.
 	driverEnv := append(s.server.Env(), destination, "SPARK_APPLICATION_ID=spark-replaced")
-	runs := s.submit(t, append([]string{harness.Profwrap(t), "--"}, sparkSubmit("localhost/spark-replaced")...), driverEnv,
+	runs := s.submit(t, append([]string{harness.Profwrap(t), "--"}, s.command("localhost/spark-replaced")...), driverEnv,
 		append(executorEnv(destination), "spark.app.id=spark-replaced")...).finish(t)
 	require.Len(t, runs, 3)
 	for _, id := range []string{"1", "2"} {
@@ -164,14 +164,16 @@ func toolStage(t *testing.T, folder string) string {
 
 func (s spark) testPatchedEntrypoint(t *testing.T) {
 	nsys := testtools.Need(t, "nsys")
+	installation := filepath.Dir(filepath.Dir(nsys))
 	s.importBase(t, "localhost/spark-patched", func(root string) {
+		importer, _ := filepath.Glob(installation + "/*/QdstrmImporter")
+		harness.CopyLibraries(t, root, append(importer, nsys)...)
 		harness.MustRun(t, exec.Command("cp", harness.Profwrap(t), root+"/usr/bin/"))
 		harness.MustRun(t, exec.Command(example("spark/patch-entrypoint.sh"), root+"/opt/entrypoint.sh"))
 	})
 	s.load(t, "localhost/spark-patched")
-	prefix := filepath.Join(testtools.Dir(), "packages", "nsys")
-	runs := s.submit(t, sparkSubmit("localhost/spark-patched"), nil, slices.Concat(
-		mount("nsys", prefix, "/opt/nsys"), []string{"spark.kubernetes.executor.terminationGracePeriodSeconds=120"},
+	runs := s.submit(t, s.command("localhost/spark-patched"), nil, slices.Concat(
+		mount("nsys", installation, "/opt/nvidia/nsight-compute/2026.1.0/host"), []string{"spark.kubernetes.executor.terminationGracePeriodSeconds=120"},
 		executorEnv("PROFWRAP_DESTINATION="+s.server.Destination("jobs"), "PROFWRAP_PROFILER=nsys"))...).finish(t)
 	require.Len(t, runs, 2)
 	for _, run := range runs {
@@ -189,9 +191,9 @@ func (s spark) testPodTemplate(t *testing.T) {
 	s.load(t, "registry.example.com/profwrap")
 	s.load(t, "localhost/spark")
 	j := s.submit(t, []string{example("spark/submit.sh"), master, "localhost/spark", s.server.Destination("jobs")}, nil,
-		append(executorEnv("PROFWRAP_FRACTION=0.1"), "spark.decommission.enabled=true", "spark.log.level=INFO")...)
+		append(executorEnv("PROFWRAP_FRACTION=0.1"), "spark.decommission.enabled=true")...)
 	kubectl(t, "delete", "pods", "--selector", "spark-exec-id=1")
-	j.Stderr.Await("Executor decommission")
+	j.Stderr.Await("executor 1 decommissioned")
 	runs := j.finish(t)
 	require.Len(t, runs, 1)
 	requireSparkFrames(t, runs["1"])

@@ -86,3 +86,16 @@ func (b *Box) AwaitDotnetWork() {
 		})
 	})
 }
+
+// BuildDotnetImage builds the example Dockerfile around DotnetApp, on a base with only the runtime and its libraries.
+func (p Podman) BuildDotnetImage(tag string) {
+	p.t.Helper()
+	app, root, context := DotnetApp(p.t), p.t.TempDir(), BuildContext(p.t)
+	MustRun(p.t, exec.Command("cp", "-r", filepath.Dir(app[0]), root+"/dotnet"))
+	libraries, _ := filepath.Glob(root + "/dotnet/shared/*/*/lib[cS][oy][rs]*.so")
+	CopyLibraries(p.t, root, append(libraries, root+"/dotnet/dotnet")...)
+	p.Import(root, "localhost/dotnet-runtime", "ENV PATH=/dotnet", "ENV "+DotnetEnv(p.t)[0])
+	MustRun(p.t, exec.Command("sh", "-c", `cp -r "$0" "$1" && cd "$1" && mv Work.dll app.dll && mv Work.runtimeconfig.json app.runtimeconfig.json`,
+		filepath.Dir(app[1]), context+"/app"))
+	p.Build("dotnet.Dockerfile", "localhost/dotnet-runtime", context, tag)
+}

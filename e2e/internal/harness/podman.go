@@ -102,13 +102,16 @@ func (p Podman) Import(root, tag string, instructions ...string) {
 	p.Do(append(args, archive, tag)...)
 }
 
-var sharedLibrary = regexp.MustCompile(`(/\S+) \(0x`)
+var (
+	sharedLibrary = regexp.MustCompile(`(/\S+) \(0x`)
+	systemLibrary = regexp.MustCompile(`^(/usr)?/lib`)
+)
 
 // CopyLibraries copies below root the machine's shared libraries that the programs need.
 func CopyLibraries(t testing.TB, root string, programs ...string) {
 	t.Helper()
 	for _, match := range sharedLibrary.FindAllStringSubmatch(MustRun(t, exec.Command("ldd", programs...)), -1) {
-		if !strings.HasPrefix(match[1], root) {
+		if !strings.HasPrefix(match[1], root) && systemLibrary.MatchString(match[1]) {
 			MustRun(t, exec.Command("install", "-D", match[1], filepath.Join(root, match[1])))
 		}
 	}
