@@ -45,7 +45,8 @@ func startCluster(t *testing.T) cluster {
 		testtools.Skip(t, "it needs `make e2e`, as root on a machine with cgroup v1")
 	}
 	runtime := testtools.Need(t, "cluster-runtime")
-	c := cluster{dir: t.TempDir(), podman: harness.NewPodman(t)}
+	// The sandbox has its own /var/log, and removes it once the daemons that write there have gone.
+	c := cluster{dir: "/var/log", podman: harness.NewPodman(t)}
 	t.Setenv("PATH", testtools.Need(t, "cluster-kubernetes")+":"+runtime+"/bin:"+os.Getenv("PATH"))
 	t.Setenv("KUBECONFIG", filepath.Join(c.dir, "kubeconfig"))
 	t.Setenv("KUBECACHEDIR", filepath.Join(c.dir, "cache"))
