@@ -18,12 +18,14 @@ const (
 	S3    Kind = "s3"
 	GCS   Kind = "gcs"
 	Azure Kind = "azure"
+	HDFS  Kind = "hdfs"
 )
 
 // Destination is a place for files, as ParseDestination understood it.
 type Destination struct {
 	Kind Kind
-	// Bucket is the bucket, or Azure's container.
+	// Bucket is the bucket, or Azure's container. For HDFS it is the name service or host[:port], and empty for the
+	// default file system.
 	Bucket string
 	// Prefix is plain text with no slash at either end. For Dir it is the directory's path.
 	Prefix string
@@ -67,6 +69,8 @@ func (d Destination) URL(name string) string {
 		return "s3://" + location
 	case d.Kind == GCS:
 		return "gs://" + location
+	case d.Kind == HDFS:
+		return "hdfs://" + d.Bucket + path.Join("/", d.Prefix, name)
 	case d.Endpoint != "":
 		return d.Endpoint + "/" + (&url.URL{Path: location}).EscapedPath()
 	case d.Kind == Azure:

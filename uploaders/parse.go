@@ -3,14 +3,16 @@ package uploaders
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"net/url"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
 
-const forms = "s3://bucket/prefix, gs://bucket/prefix, azblob://container/prefix or a directory"
+const forms = "s3://bucket/prefix, gs://bucket/prefix, azblob://container/prefix, hdfs://namenode/path or a directory"
 
 // ParseDestination reads a destination as people type it. It does no I/O.
 // Its errors hold the remedy, and quote nothing but the scheme: any other part of a malformed URL may be a secret.
@@ -57,9 +59,7 @@ func parserFor(scheme string) func(scheme, rest string) (Destination, error) {
 	case "file":
 		return parseFile
 	case "hdfs":
-		return func(_, _ string) (Destination, error) {
-			return Destination{}, errors.New("hdfs:// is not supported: mount the file system and name the directory")
-		}
+		return parseHDFS
 	default:
 		return nil
 	}
@@ -73,6 +73,8 @@ func meantScheme(scheme string) string {
 		return "s3"
 	case "az", "azure", "blob", "azureblob":
 		return "azblob"
+	case "hadoop", "webhdfs", "swebhdfs":
+		return "hdfs"
 	default:
 		return ""
 	}
@@ -106,7 +108,7 @@ func parseBucket(kind Kind, rest string) (Destination, error) {
 
 // at fills in the bucket and the prefix.
 func (d Destination) at(location string) (Destination, error) {
-	levels := slices.DeleteFunc(strings.Split(location, "/"), func(level string) bool { return level == "" || level == "." })
+	levels := splitLevels(location)
 	switch {
 	case len(levels) == 0:
 		return Destination{}, errors.New("the destination names no bucket or container: add one")
@@ -117,11 +119,49 @@ func (d Destination) at(location string) (Destination, error) {
 	case holdsSecret(location):
 		return Destination{}, errSecretInPath
 	}
-	d.Bucket, d.Prefix = levels[0], strings.Join(levels[1:], "/")
+	return d.under(levels[0], levels[1:])
+}
+
+func splitLevels(location string) []string {
+	return slices.DeleteFunc(strings.Split(location, "/"), func(level string) bool { return level == "" || level == "." })
+}
+
+func (d Destination) under(bucket string, levels []string) (Destination, error) {
+	d.Bucket, d.Prefix = bucket, strings.Join(levels, "/")
 	if d.Prefix != "" && !isPlainPath(d.Prefix) {
 		return Destination{}, errors.New("the prefix holds .., a stray backslash or an unprintable character: remove it")
 	}
 	return d, nil
+}
+
+// parseHDFS reads [name service or host[:port]]/path. As in Hadoop's own tools the path is text, not percent-encoded.
+func parseHDFS(_, rest string) (Destination, error) {
+	authority, location, _ := strings.Cut(rest, "/")
+	switch {
+	case rest == "":
+		return Destination{}, errors.New("the destination names no cluster or path: write hdfs://namenode/path or hdfs:///path")
+	case strings.Contains(rest, "?"):
+		return Destination{}, errors.New("hdfs:// takes no ?options: set HADOOP_CONF_DIR and HADOOP_USER_NAME in the environment")
+	case holdsSecret(rest):
+		return Destination{}, errSecretInPath
+	case strings.Contains(authority, "@"):
+		return Destination{}, errors.New("hdfs:// takes no user name: set HADOOP_USER_NAME")
+	case authority != "" && !isHostAndPort(authority):
+		return Destination{}, errors.New("the NameNode is not valid: write one host:port, or a name service from HADOOP_CONF_DIR")
+	case strings.Contains(location, ":"):
+		return Destination{}, errors.New("HDFS allows no colon in a path: remove it")
+	}
+	return Destination{Kind: HDFS}.under(authority, splitLevels(location))
+}
+
+// isHostAndPort reports whether text is a host with or without a port.
+func isHostAndPort(text string) bool {
+	if _, err := netip.ParseAddrPort(text); err == nil {
+		return true
+	}
+	host, port, hasPort := strings.Cut(text, ":")
+	_, err := strconv.ParseUint(port, 10, 16)
+	return isLabel(host) && (!hasPort || err == nil)
 }
 
 var errSecretInPath = errors.New("the destination's path holds an Azure credential: put a SAS after the ? of an " +

@@ -32,6 +32,9 @@ func TestAcceptedForms(t *testing.T) {
 		"'gs://my_bucket.example/a'":    "gs://my_bucket.example/a",
 		"azblob://box/a?sv=1&sig=x%2By": "azblob://box/a",
 
+		"HDFS://Prod_1//a/./b%20/": "hdfs://Prod_1/a/b%20", "hdfs://nn:9000": "hdfs://nn:9000/", "hdfs:///a": "hdfs:///a",
+		"hdfs://[::1]:8020/a": "hdfs://[::1]:8020/a",
+
 		"abfss://box@acct.dfs.core.windows.net/a b":         azure + "/a%20b",
 		"wasb://box@Acct.blob.core.windows.net":             azure,
 		"abfs://box@acct/a":                                 azure + "/a",
@@ -75,7 +78,10 @@ func TestMistakesGetTheirRemedy(t *testing.T) {
 		` "" `: "empty", "s3:/bucket": "write s3://", "s3:bucket": "write s3://", "s3//bucket": "write s3://",
 		`s3:\\bucket`: "write s3://", "s3;//bucket": "write s3://", "gcs://bucket": "write gs://", "gcs:/bucket": "write gs://",
 		"az://box": "write azblob://", "ftp://host/a": "not a known scheme", "s4:/bucket": "not a known scheme",
-		"://bucket": "scheme", "s3 ://bucket": "scheme", "hdfs://namenode/a": "not supported",
+		"://bucket": "scheme", "s3 ://bucket": "scheme",
+		"hdfs://": "hdfs:///path", "hdfs:/a": "write hdfs://", "webhdfs://nn/a": "write hdfs://", "hdfs://me@nn/a": "HADOOP_USER_NAME",
+		"hdfs://nn1:8020,nn2:8020/a": "name service", "hdfs://nn:99999/a": "host:port", "hdfs://nn/a:b": "colon",
+		"hdfs://nn/../a": "..", "hdfs://nn/a?user=me": "environment",
 		"s3://": "no bucket", "s3://$BUCKET/a": "not valid", "s3://bucket/../a": "..", "s3://bucket/a\nb": "line break",
 		"s3://bucket?region=x": "environment", "s3://host:9000/bucket": "environment", "arn:aws:s3:::bucket": "s3://bucket",
 		"https://bucket.s3.amazonaws.com/a": "s3://bucket", "https://storage.googleapis.com/bucket": "gs://bucket",
@@ -126,7 +132,7 @@ func TestSecretsAreNeverShown(t *testing.T) {
 			drawText(t) + "?sv=1&sig=SECRET",
 			drawText(t) + "sv=1&sig=SECRET",
 			drawText(t) + "AccountName=acct;AccountKey=SECRET",
-			rapid.SampledFrom([]string{"s3://", "s3a:/", "gs://", "https://", "abfss://", "ftp://"}).Draw(t, "scheme") +
+			rapid.SampledFrom([]string{"s3://", "s3a:/", "gs://", "https://", "abfss://", "hdfs://", "ftp://"}).Draw(t, "scheme") +
 				"user:SECRET" + rapid.SampledFrom([]string{"", "/x", "?x", "#x"}).Draw(t, "tail") + "@acct.blob.core.windows.net/box",
 		}).Draw(t, "text")
 		d, err := uploaders.ParseDestination(text)

@@ -9,6 +9,7 @@ import (
 	"profwrap/uploaders/azure"
 	"profwrap/uploaders/dir"
 	"profwrap/uploaders/gcs"
+	"profwrap/uploaders/hdfs"
 	"profwrap/uploaders/s3"
 )
 
@@ -17,6 +18,7 @@ var backEnds = map[uploaders.Kind]func(context.Context, uploaders.Destination) (
 	uploaders.S3:    s3.Open,
 	uploaders.GCS:   gcs.Open,
 	uploaders.Azure: azure.Open,
+	uploaders.HDFS:  hdfs.Open,
 }
 
 // Open reads the environment but does not touch the network, so its errors are permanent, and trouble that may pass

@@ -1,0 +1,78 @@
+package hdfs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+)
+
+// cluster is a set of NameNodes of which at most one is active.
+type cluster struct {
+	addresses []string
+	user      string
+}
+
+// makeFolder makes path and its parents, and returns the NameNode that is active.
+func (c cluster) makeFolder(ctx context.Context, path string, mode fs.FileMode) (active string, err error) {
+	const withParents = true
+	return c.ask(ctx, "mkdirs", message{}.text(1, path).nested(2, message{}.number(1, uint64(mode))).flag(3, withParents))
+}
+
+// rename is atomic, and fails if to exists.
+func (c cluster) rename(ctx context.Context, from, to string) error {
+	const overwrite = false
+	_, err := c.ask(ctx, "rename2", message{}.text(1, from).text(2, to).flag(3, overwrite))
+	return err
+}
+
+func (c cluster) remove(ctx context.Context, path string) error {
+	const recursive = false
+	_, err := c.ask(ctx, "delete", message{}.text(1, path).flag(2, recursive))
+	return err
+}
+
+// ask calls every NameNode at once, so one that hangs delays nothing. Only the active one can change anything.
+func (c cluster) ask(ctx context.Context, method string, request message) (active string, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type answer struct {
+		address string
+		err     error
+	}
+	answers := make(chan answer, len(c.addresses))
+	for _, address := range c.addresses {
+		go func() { answers <- answer{address, call(ctx, address, c.user, method, request)} }()
+	}
+	for range c.addresses {
+		got := <-answers
+		if got.err == nil || isVerdict(got.err) {
+			return got.address, got.err
+		}
+		if err == nil || weight(got.err) > weight(err) {
+			err = got.err
+		}
+	}
+	return "", err
+}
+
+// isVerdict reports whether err holds for the whole cluster, whatever the other NameNodes say.
+func isVerdict(err error) bool {
+	refusal, ok := errors.AsType[*exception](err)
+	return ok && refusal.class != standbyException && refusal.class != observerException && refusal.class != retriableException
+}
+
+// weight ranks failures by how much they say about the active NameNode.
+func weight(err error) int {
+	refusal, refused := errors.AsType[*exception](err)
+	_, lost := errors.AsType[unanswered](err)
+	switch {
+	case lost:
+		return 3
+	case !refused:
+		return 1
+	case refusal.class == retriableException:
+		return 2
+	default:
+		return 0
+	}
+}

@@ -1,0 +1,95 @@
+package hdfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net"
+	"path"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	gohdfs "github.com/colinmarc/hdfs/v2"
+
+	"profwrap/uploaders"
+	"profwrap/uploaders/internal/watch"
+)
+
+// The library keeps only a few packets unacknowledged, so what it has taken is a fair measure of progress.
+const packetSize = 64 << 10
+
+// write stores body as temporary, unless final is taken already. Its connections close when ctx ends.
+func (s *store) write(ctx context.Context, dog *watch.Dog, nameNode, temporary, final string, body uploaders.Body) error {
+	options := gohdfs.ClientOptionsFromConf(s.config.values)
+	options.Addresses, options.User = []string{nameNode}, s.cluster.user
+	options.NamenodeDialFunc = func(_ context.Context, _, address string) (net.Conn, error) { return dial(ctx, address) }
+	options.DatanodeDialFunc = options.NamenodeDialFunc
+	client, err := gohdfs.NewClient(options)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	// This only saves sending the file. It is the rename that guards the name.
+	if _, err := client.Stat(final); err == nil {
+		return uploaders.ErrExists
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := checkReplicated(client, path.Dir(final)); err != nil {
+		return err
+	}
+	defaults, err := client.ServerDefaults()
+	if err != nil {
+		return err
+	}
+	file, err := client.CreateFile(temporary, cmp.Or(s.config.replication(), defaults.Replication), defaults.BlockSize, 0o666&^s.config.umask())
+	if err != nil {
+		return err
+	}
+	dog.Feed()
+	if _, err = io.CopyBuffer(watchedWriter{file, dog}, uploaders.Section(body, 0, body.Size()), make([]byte, packetSize)); err == nil {
+		err = complete(ctx, file)
+	}
+	if err != nil {
+		_ = file.Abandon() // Only to end its goroutines: the file is removed anyway.
+	}
+	return err
+}
+
+// checkReplicated refuses a folder whose files are striped. The library would write them as if they were not.
+func checkReplicated(client *gohdfs.Client, folder string) error {
+	info, err := client.Stat(folder)
+	if err != nil {
+		return err
+	}
+	if status, ok := info.Sys().(*gohdfs.FileStatus); ok && status.GetEcPolicy() != nil {
+		return permanent(folder+" is erasure-coded, which is not supported", "run hdfs ec -setPolicy -replicate -path "+folder)
+	}
+	return nil
+}
+
+// complete closes the file, which the NameNode allows once it has heard from the DataNodes.
+func complete(ctx context.Context, file *gohdfs.FileWriter) error {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := file.Close()
+		if err != nil && !gohdfs.IsErrReplicating(err) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(&backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}))
+	return err
+}
+
+type watchedWriter struct {
+	io.Writer
+	dog *watch.Dog
+}
+
+func (w watchedWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	w.dog.Sent(n)
+	return n, err
+}
