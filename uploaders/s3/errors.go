@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
@@ -32,6 +33,11 @@ func codeIn(err error) (code, message string) {
 		return failure.ErrorCode(), failure.ErrorMessage()
 	}
 	return "", ""
+}
+
+// unknownKeys reports the codes for keys that a store does not know, as some say of temporary ones that have expired.
+func unknownKeys(code string) bool {
+	return code == "InvalidToken" || code == "InvalidTokenId" || code == "InvalidAccessKeyId"
 }
 
 func bucketRegion(err error) string {
@@ -78,14 +84,15 @@ func (s *store) explain(err error) error {
 	case "NoSuchUpload", "InvalidPart", "ConditionalRequestConflict":
 		failure.Permanent, failure.Restart, failure.Remedy = false, true, ""
 	case "ExpiredToken", "TokenRefreshRequired":
-		if cache, ok := s.credentials.(*aws.CredentialsCache); ok {
-			cache.Invalidate()
-		}
+		s.credentials.forget()
 		failure.Permanent, failure.Remedy = false, "use credentials that renew themselves, such as a role's"
 	case "RequestTimeTooSkewed":
 		failure.Permanent, failure.Remedy = false, "set the machine's clock"
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "InvalidTokenId":
 		failure.Remedy = "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN"
+		if s.credentials.temporary.Load() {
+			failure.Remedy = "check that the role's credentials are meant for this store and region"
+		}
 	case "AccessDenied", "AllAccessDisabled", "Forbidden":
 		failure.Remedy = "allow s3:PutObject on arn:aws:s3:::" + s.resource()
 	case "NoSuchBucket", "InvalidBucketName":
@@ -105,11 +112,22 @@ func (s *store) resource() string {
 
 // explainedCredentials tells a source that is not there yet from one that says no. It never quotes the SDK, whose
 // errors can hold all that a credential helper printed.
-type explainedCredentials struct{ source aws.CredentialsProvider }
+type explainedCredentials struct {
+	source aws.CredentialsProvider
+	// temporary says that the last keys had an expiry, so asking again can give others.
+	temporary atomic.Bool
+}
 
-func (c explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
+func (c *explainedCredentials) forget() {
+	if cache, ok := c.source.(*aws.CredentialsCache); ok {
+		cache.Invalidate()
+	}
+}
+
+func (c *explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	credentials, err := c.source.Retrieve(ctx)
 	if err == nil {
+		c.temporary.Store(credentials.CanExpire)
 		return credentials, nil
 	}
 	const service = "the AWS credential source"

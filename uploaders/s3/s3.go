@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go/logging"
@@ -25,10 +26,14 @@ import (
 // An abort also runs after the caller's time is up, so it gets little.
 const abortTimeout = time.Second
 
+// The SDK shares one request for credentials between all callers and never cancels it, so without a limit a token
+// service that hangs once would block every later upload.
+const tokenTimeout = 5 * time.Second
+
 type store struct {
 	destination uploaders.Destination
 	client      *s3.Client
-	credentials aws.CredentialsProvider
+	credentials *explainedCredentials
 	useMD5      bool
 	region      atomic.Pointer[string]
 }
@@ -39,7 +44,10 @@ func Open(ctx context.Context, destination uploaders.Destination) (uploaders.Sto
 	if err != nil {
 		return nil, err
 	}
+	tokenClient := awshttp.NewBuildableClient().WithTimeout(tokenTimeout)
 	settings, err := config.LoadDefaultConfig(ctx,
+		config.WithHTTPClient(tokenClient),
+		config.WithEndpointCredentialOptions(func(options *endpointcreds.Options) { options.HTTPClient = tokenClient }),
 		config.WithDefaultRegion("us-east-1"),
 		config.WithDefaultsMode(aws.DefaultsModeLegacy), // "auto" would ask the metadata server now.
 		config.WithLogger(logging.Nop{}))
@@ -58,7 +66,7 @@ func Open(ctx context.Context, destination uploaders.Destination) (uploaders.Sto
 		}
 	}
 
-	s := &store{destination: destination, credentials: settings.Credentials}
+	s := &store{destination: destination, credentials: &explainedCredentials{source: settings.Credentials}}
 	s.region.Store(&settings.Region)
 	s.client = s3.NewFromConfig(settings, func(options *s3.Options) {
 		compatible := options.BaseEndpoint != nil
@@ -68,7 +76,7 @@ func Open(ctx context.Context, destination uploaders.Destination) (uploaders.Sto
 		options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired // We supply our own.
 		options.UsePathStyle = compatible
 		options.HTTPClient = web.NewClient(transport)
-		options.Credentials = explainedCredentials{settings.Credentials}
+		options.Credentials = s.credentials
 		// A retry in the SDK would turn a lost answer into "already exists".
 		options.Retryer, options.RetryMaxAttempts = aws.NopRetryer{}, 0
 	})
@@ -170,7 +178,7 @@ func (s *store) abort(ctx context.Context, key string, uploadID *string) {
 }
 
 // call makes a request, and repeats it in the bucket's region if the refusal names one. Asking beforehand would cost a
-// request and a permission.
+// request and a permission. It also repeats it once with new keys if temporary ones are called invalid.
 func (s *store) call(request func(region func(*s3.Options)) error) error {
 	region := *s.region.Load()
 	inRegion := func(options *s3.Options) { options.Region = region }
@@ -178,6 +186,10 @@ func (s *store) call(request func(region func(*s3.Options)) error) error {
 	if actual := bucketRegion(err); actual != "" && actual != region {
 		region = actual
 		s.region.Store(&actual)
+		err = request(inRegion)
+	}
+	if code, _ := codeIn(err); unknownKeys(code) && s.credentials.temporary.Load() {
+		s.credentials.forget()
 		err = request(inRegion)
 	}
 	if err != nil {
