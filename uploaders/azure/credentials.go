@@ -2,7 +2,6 @@ package azure
 
 import (
 	"cmp"
-	"context"
 	"net/http"
 	"net/url"
 	"os"
@@ -10,14 +9,11 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
-	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"profwrap/uploaders"
 	"profwrap/uploaders/internal/web"
 )
-
-const credentialsRemedy = "give the workload an identity, put a SAS in the URL, or set AZURE_STORAGE_CONNECTION_STRING"
 
 // connect also returns the name of the credential that it chose. Variables for another account than the one in the
 // destination are the app's, and are passed over.
@@ -102,45 +98,4 @@ func withKey(address, account, key string, options *container.ClientOptions) (*c
 		return nil, "", invalid("the container's URL", "correct the destination", err)
 	}
 	return client, name, nil
-}
-
-func withIdentity(address string, transport *http.Transport, options *container.ClientOptions) (*container.Client, string, error) {
-	if !strings.HasPrefix(address, "https://") {
-		return nil, "", &uploaders.Error{
-			Cause:     "found no Azure key or SAS, and an identity's token may not travel over plain HTTP",
-			Remedy:    "use https://, or set AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN",
-			Permanent: true,
-		}
-	}
-	chain, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{
-		ClientOptions: azcore.ClientOptions{
-			Transport: web.NewTokenClient("the Azure credential source", transport),
-			Retry:     policy.RetryOptions{MaxRetries: -1},
-		},
-	})
-	if err != nil {
-		return nil, "", invalid("the Azure identity's configuration", "check AZURE_TOKEN_CREDENTIALS and the other AZURE_* variables", err)
-	}
-	client, err := container.NewClient(address, explainedTokens{chain}, options)
-	if err != nil {
-		return nil, "", invalid("the container's URL", "correct the destination", err)
-	}
-	return client, "the Azure identity", nil
-}
-
-type explainedTokens struct{ source azcore.TokenCredential }
-
-// GetToken never quotes the SDK, whose errors run to a line for each link of the chain.
-func (t explainedTokens) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
-	ctx, lastFailure := web.LastTokenFailure(ctx)
-	token, err := t.source.GetToken(ctx, options)
-	if err == nil {
-		return token, nil
-	}
-	failure := &uploaders.Error{Cause: "found no Azure credentials", Remedy: credentialsRemedy, Permanent: true, Err: err}
-	if last := lastFailure(); last != nil {
-		failure.Cause, failure.Permanent = failure.Cause+": "+last.Cause, last.Permanent
-	}
-	failure.Permanent = failure.Permanent && ctx.Err() == nil
-	return token, failure
 }
