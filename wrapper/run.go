@@ -18,6 +18,7 @@ import (
 	"profwrap/wrapper/internal/logging"
 	"profwrap/wrapper/internal/problem"
 	"profwrap/wrapper/internal/procs"
+	"profwrap/wrapper/internal/spool"
 	"profwrap/wrapper/pid1"
 	"profwrap/wrapper/profilers/catalog"
 	"profwrap/wrapper/recorder"
@@ -109,7 +110,10 @@ func runInit(signals *pid1.Signals, args []string, stderr io.Writer) int {
 		container.Log.Debug("PROFWRAP_FRACTION or PROFWRAP_EXECUTORS leaves this container out")
 	case settings.NeedsRecorder():
 		hideFromTool(settings, container.Log)
+		runID := spool.NewID()
+		container.AppEnv = recorder.AppEnvironment(settings, runID)
 		container.Recording = &pid1.Recording{
+			RunID:  runID,
 			Strict: settings.Strict.Value, WrapsApp: catalog.WrapsApp(settings), FlushTimeout: settings.FlushTimeout.Value,
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"debug/elf"
 	"encoding/json"
 	"encoding/xml"
 	"errors"
@@ -57,6 +58,7 @@ var binaryFormats = []format{
 	{".gz", []byte{0x1f, 0x8b}, checkGzip},
 	{".zip", []byte("PK\x03\x04"), checkZip},
 	{".hprof", []byte(hprofMagic), checkHPROF},
+	{".core", []byte(elf.ELFMAG), checkCore},
 }
 
 // CheckFile is Check for a path.

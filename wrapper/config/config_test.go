@@ -43,6 +43,7 @@ func TestEverySettingIsReadUnderItsOwnNameOnly(t *testing.T) {
 
 func TestValuesAsPeopleTypeThem(t *testing.T) {
 	s, err := load(t, `PROFWRAP_PROFILER= "Py_Spy" `, "PROFWRAP_LEVEL=‘VERBOSE’\r", "PROFWRAP_INTERVAL=1 min 30 s", "PROFWRAP_DELAY=2.5",
+		"PROFWRAP_MEMORY_TRIGGER=75", "PROFWRAP_DUMP_ON=OOM, memory",
 		"PROFWRAP_SPOOL_LIMIT=512Mi", "PROFWRAP_STRICT=Yes", "PROFWRAP_STOP_SIGNAL=sigterm", "PROFWRAP_LOG_LEVEL=warning",
 		`PROFWRAP_COMMAND="tool -o %o 'a b' $HOME"`, "PROFWRAP_COLLECT=/a/*.{log,txt}, my logs/gc.log /b/**\r\nc")
 	require.NoError(t, err)
@@ -52,6 +53,8 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	assert.Equal(t, 2500*time.Millisecond, s.Delay.Value)
 	assert.EqualValues(t, 512<<20, s.SpoolLimit.Value)
 	assert.True(t, s.Strict.Value)
+	assert.InDelta(t, 0.75, s.MemoryTrigger.Value, 0)
+	assert.Equal(t, map[DumpReason]bool{DumpOnOOM: true, DumpOnMemory: true}, s.DumpOn.Value)
 	assert.Equal(t, syscall.SIGTERM, s.StopSignal.Value)
 	assert.Equal(t, []string{"tool", "-o", "%o", "a b", "$HOME"}, s.Command.Value)
 	assert.Equal(t, []string{"/a/*.{log,txt}", "my logs/gc.log", "/b/**", "c"}, s.Collect.Value)
@@ -66,7 +69,7 @@ func TestBadValuesAreNamed(t *testing.T) {
 	for _, variable := range []string{
 		"INTERVAL=-1", "INTERVAL=10ms", "INTERVAL=1m30", "INTERVAL=1,5", "DELAY=99999999999999h", "FLUSH_TIMEOUT=0", "SPOOL_LIMIT=-1", "SPOOL_LIMIT=NaN",
 		"FRACTION=10", "FRACTION=NaN", "FRACTION=0,5", "EXECUTORS=7-4", "EXECUTORS=one", "EXECUTORS=,",
-		"STOP_SIGNAL=0", "STRICT=maybe", "TARGET=*.jar", "COLLECT=a[", "COMMAND=tool 'a", "COMMAND=tool | gzip", "COMMAND=tool > %o",
+		"MEMORY_TRIGGER=101", "DUMP_ON=oom,always", "UPLOAD_LIMIT=0", "STOP_SIGNAL=0", "STRICT=maybe", "TARGET=*.jar", "COLLECT=a[", "COMMAND=tool 'a", "COMMAND=tool | gzip", "COMMAND=tool > %o",
 		"OUTPUT=a%", "OUTPUT=%q{A", "OUTPUT=../a", "OUTPUT=s3://b/a", "OUTPUT=" + strings.Repeat("a/", 17), "PROFILER_ARGS=" + strings.Repeat("a", 1<<15),
 	} {
 		name, _, _ := strings.Cut(variable, "=")

@@ -38,28 +38,31 @@ const (
 // Settings has one field for each variable. No field has an `envconfig:"NAME"` tag: that would also read the plain
 // NAME, which is the app's.
 type Settings struct {
-	Destination  Setting[uploaders.Destination]
-	Profiler     Setting[string]
-	Target       Setting[*regexp.Regexp]
-	ProfilerPath Setting[string] `split_words:"true"`
-	ProfilerArgs Setting[string] `split_words:"true"`
-	Command      Setting[[]string]
-	StopSignal   Setting[syscall.Signal] `split_words:"true"`
-	Output       Setting[Output]
-	Level        Setting[Level]
-	Interval     Setting[time.Duration]
-	Delay        Setting[time.Duration]
-	Duration     Setting[time.Duration]
-	Fraction     Setting[float64]
-	Executors    Setting[Executors]
-	Collect      Setting[[]string]
-	FlushTimeout Setting[time.Duration] `split_words:"true"`
-	SignalHold   Setting[time.Duration] `split_words:"true"`
-	SpoolDir     Setting[string]        `split_words:"true"`
-	SpoolLimit   Setting[int64]         `split_words:"true"`
-	Strict       Setting[bool]
-	LogLevel     Setting[slog.Level] `split_words:"true"`
-	LogFormat    Setting[string]     `split_words:"true"`
+	Destination   Setting[uploaders.Destination]
+	Profiler      Setting[string]
+	Target        Setting[*regexp.Regexp]
+	ProfilerPath  Setting[string] `split_words:"true"`
+	ProfilerArgs  Setting[string] `split_words:"true"`
+	Command       Setting[[]string]
+	StopSignal    Setting[syscall.Signal] `split_words:"true"`
+	Output        Setting[Output]
+	Level         Setting[Level]
+	Interval      Setting[time.Duration]
+	Delay         Setting[time.Duration]
+	Duration      Setting[time.Duration]
+	Fraction      Setting[float64]
+	Executors     Setting[Executors]
+	Collect       Setting[[]string]
+	MemoryTrigger Setting[float64]             `split_words:"true"`
+	DumpOn        Setting[map[DumpReason]bool] `split_words:"true"`
+	FlushTimeout  Setting[time.Duration]       `split_words:"true"`
+	SignalHold    Setting[time.Duration]       `split_words:"true"`
+	SpoolDir      Setting[string]              `split_words:"true"`
+	SpoolLimit    Setting[int64]               `split_words:"true"`
+	UploadLimit   Setting[int64]               `split_words:"true"`
+	Strict        Setting[bool]
+	LogLevel      Setting[slog.Level] `split_words:"true"`
+	LogFormat     Setting[string]     `split_words:"true"`
 }
 
 // Defaults returns the settings as they are with no variable set. profilers are the names that PROFILER may take.
@@ -95,6 +98,10 @@ func Defaults(profilers []string) *Settings {
 			"the Spark executors that record, such as driver,1,4-7; it replaces FRACTION").shown("all"),
 		Collect: define("COLLECT", parseGlobs, "",
 			"globs of the app's own files to upload at the end, separated by commas"),
+		MemoryTrigger: define("MEMORY_TRIGGER", parseMemoryTrigger, "90%",
+			"cut and upload at once when memory use reaches this share of the limit; or off"),
+		DumpOn: define("DUMP_ON", parseDumpReasons, "",
+			"when to take a heap dump of a JVM or .NET: any of memory (at the trigger) and oom (the runtime's own)"),
 		FlushTimeout: define("FLUSH_TIMEOUT", parseTimeout, "10m",
 			"the longest that the container stays alive after the app has exited"),
 		SignalHold: define("SIGNAL_HOLD", ParseDuration, "",
@@ -103,6 +110,8 @@ func Defaults(profilers []string) *Settings {
 			"where files wait for their upload").shown("$TMPDIR"),
 		SpoolLimit: define("SPOOL_LIMIT", parseSize, "",
 			"the most that may wait there; beyond it the oldest segments go").shown("half the free space, at most 2Gi"),
+		UploadLimit: define("UPLOAD_LIMIT", parseSize, "",
+			"stop recording after this many bytes in one run").shown("none"),
 		Strict: define("STRICT", parseBool, "false",
 			"exit 125 on a set-up problem instead of running the app unprofiled"),
 		LogLevel: define("LOG_LEVEL", parseLogLevel, "info",
@@ -145,7 +154,7 @@ func (s *Settings) resolve() error {
 
 // NeedsRecorder says whether there is anything to record or to upload.
 func (s *Settings) NeedsRecorder() bool {
-	return s.Profiler.Value != ProfilerNone || s.Collect.IsSet()
+	return s.Profiler.Value != ProfilerNone || s.Collect.IsSet() || len(s.DumpOn.Value) > 0
 }
 
 // All lists the settings in the order of the fields.

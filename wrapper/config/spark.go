@@ -87,7 +87,7 @@ var (
 // ParseExecutors reads a list such as driver,1,4-7. A range may have no end.
 func ParseExecutors(text string) (Executors, error) {
 	var set Executors
-	for _, term := range strings.FieldsFunc(rangeDash.ReplaceAllString(keyword(text), "-"), func(r rune) bool { return strings.ContainsRune(",; \t\r\n", r) }) {
+	for _, term := range splitList(rangeDash.ReplaceAllString(text, "-")) {
 		match := executorTerm.FindStringSubmatch(term)
 		switch {
 		case term == Driver:

@@ -59,7 +59,9 @@ const (
 	EndStopped EndReason = "stopped"
 	// EndKilled is an app that died of any other signal.
 	EndKilled EndReason = "killed"
-	// EndUnknown is a run whose init died before it could tell.
+	// EndOOMKilled is an app that the kernel killed because the cgroup ran out of memory.
+	EndOOMKilled EndReason = "oom_killed"
+	// EndUnknown is a run whose init died before it could tell, as when the whole container is killed.
 	EndUnknown EndReason = "unknown"
 )
 

@@ -1,10 +1,8 @@
 package pid1
 
 import (
-	"crypto/rand"
 	"fmt"
 	"os"
-	"strings"
 	"syscall"
 	"time"
 
@@ -16,6 +14,7 @@ import (
 
 // Recording is all that the init knows about profiling.
 type Recording struct {
+	RunID string
 	// Strict holds the app until the recorder has found the set-up sound.
 	Strict bool
 	// WrapsApp says that the recorder will launch the app under a tool.
@@ -72,7 +71,7 @@ func (in *Init) startRecorder(salvage bool) error {
 	r := &in.recorder
 	if !salvage {
 		r.setup = link.Setup{
-			RunID: strings.ToLower(rand.Text()[:10]), Started: time.Now(), InitPID: os.Getpid(),
+			RunID: in.Recording.RunID, Started: time.Now(), InitPID: os.Getpid(),
 			Command: in.Options.Command, Keeper: in.launch.command(link.KeeperFlag),
 		}
 	}
@@ -97,8 +96,18 @@ func (in *Init) onRecorderMessage(message link.Message, open bool) {
 		in.releaseHeld()
 	case message.Kind == link.HoldSignals:
 		r.hold = message.Hold
+	case message.Kind == link.HoldLock:
+		go holdLock(message.Path) // The volume may hang.
 	case message.Kind == link.Progress && r.stallLimit != nil:
 		r.stallLimit = time.After(link.StallLimit)
+	}
+}
+
+// holdLock tells other containers on the volume that the spool is in use, even if the recorder dies. The descriptor
+// is never closed. If this fails, the recorder's own lock still covers its life.
+func holdLock(path string) {
+	if fd, err := unix.Open(path, unix.O_RDWR|unix.O_CREAT|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o600); err == nil {
+		_ = unix.Flock(fd, unix.LOCK_EX)
 	}
 }
 

@@ -60,7 +60,7 @@ func (r *run) collect(globs []string) {
 
 func (r *run) collectFile(path string) {
 	entry := newEntry(path, filepath.Base(path), manifest.KindFile, formats.Verdict{})
-	if file, size, err := openSized(path); err == nil { // Otherwise the upload names it as lost.
+	if file, size, err := spool.OpenSized(path); err == nil { // Otherwise the upload names it as lost.
 		defer file.Close()
 		verdict := formats.Check(progressReader{file, r.progress}, size)
 		if entry = newEntry(path, entry.Name, entry.Kind, verdict); verdict.Extension == ".hprof" || size > 256<<20 {
@@ -70,19 +70,6 @@ func (r *run) collectFile(path string) {
 	}
 	entry.InPlace = true
 	r.enqueue(entry, false)
-}
-
-func openSized(path string) (*os.File, int64, error) {
-	file, err := spool.OpenRegular(path)
-	if err != nil {
-		return nil, 0, err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		file.Close()
-		return nil, 0, err
-	}
-	return file, info.Size(), nil
 }
 
 // progressReader keeps the init waiting while we read a large file.

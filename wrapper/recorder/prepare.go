@@ -23,7 +23,7 @@ func (s *session) prepare(ctx context.Context) error {
 	}
 	profiler, err := s.profilerFor(driver)
 	if err == nil {
-		err = s.checkDisk()
+		err = s.checkBounds()
 	}
 	if err != nil || !driver.TraitsFor(s.settings).WrapsApp {
 		return err

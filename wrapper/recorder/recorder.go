@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -36,9 +37,10 @@ type recorder struct {
 	appEnv   []string
 	store    uploaders.Store
 	// group is nil if the cgroup cannot be read.
-	group   *cgroup.Group
-	run     *run
-	shipper *shipper
+	group           *cgroup.Group
+	earlierOOMKills uint64
+	run             *run
+	shipper         *shipper
 }
 
 // Run is the recorder's whole life. It talks to the init on stdin. Ending before it has let the app start is how it
@@ -46,13 +48,18 @@ type recorder struct {
 func Run(settings *config.Settings, log *slog.Logger) {
 	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 4)) // A large node must not cost threads.
 	ctx, initLink := connect(link.New(os.Stdin))
-	r := &recorder{settings: settings, log: log, init: initLink, appEnv: config.AppEnvironment(os.Environ())}
+	r := &recorder{settings: settings, log: log, init: initLink, appEnv: AppEnvironment(settings, initLink.setup.RunID)}
 	r.group, _ = cgroup.Own()
+	if reading, ok := r.readCgroup(); ok && !initLink.setup.Salvage {
+		r.earlierOOMKills = reading.OOMKills
+	}
 	if err := r.open(ctx); err != nil {
 		log.Error(problem.Explain(err, r.unprofiled()))
 		return
 	}
 	go r.reportPendingOnRequest()
+	var leftovers sync.WaitGroup
+	leftovers.Go(func() { r.finishLeftovers(ctx) })
 	if initLink.setup.Salvage {
 		<-initLink.exited
 		r.run.problem(slog.LevelDebug, errors.New("the recorder died before the app"), "what came after its death may be missing")
@@ -63,9 +70,10 @@ func Run(settings *config.Settings, log *slog.Logger) {
 		r.run.spool.Remove()
 		return
 	}
-	r.run.collect(settings.Collect.Value)
 	r.noteEnd()
+	r.run.collect(settings.Collect.Value)
 	r.shipper.finish()
+	leftovers.Wait()
 	if initLink.setup.InitPID == 1 || os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
 		writeTerminationMessage(r.shipper.summary)
 	}
@@ -92,9 +100,14 @@ func (r *recorder) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	r.run = &run{spool: runSpool, log: r.log, progress: r.init.progress, limit: r.spoolLimit(runSpool), added: make(chan struct{}, 1)}
+	r.init.conn.Send(link.Message{Kind: link.HoldLock, Path: runSpool.LivePath()})
+	r.run = r.newRun(runSpool)
 	r.shipper = newShipper(r.run, r.store)
 	return nil
+}
+
+func (r *recorder) newRun(s *spool.Spool) *run {
+	return &run{spool: s, log: r.log, progress: r.init.progress, limit: r.spoolLimit(s), added: make(chan struct{}, 1)}
 }
 
 // SpoolParent is the folder that holds the spools.
@@ -106,7 +119,7 @@ func (r *recorder) openSpool(ctx context.Context) (*spool.Spool, error) {
 	setup := r.init.setup
 	dir := spool.Dir(SpoolParent(r.settings), setup.RunID)
 	for setup.Salvage {
-		left, err := spool.Open(dir)
+		left, err := spool.Open(dir, false)
 		if errors.Is(err, fs.ErrNotExist) {
 			break // The first recorder died before it had one.
 		}
@@ -205,6 +218,8 @@ func (r *recorder) noteEnd() {
 		}
 		m.Ended, m.ExitCode, m.Signal = exit.At.UTC(), &exit.Code, unix.SignalName(exit.Signal)
 		switch {
+		case exit.Code == 128+int(unix.SIGKILL) && reading.OOMKills > r.earlierOOMKills: // A script passes on only the code.
+			m.EndReason = manifest.EndOOMKilled
 		case exit.Stopped:
 			m.EndReason = manifest.EndStopped
 		case exit.Signal != 0:

@@ -29,6 +29,8 @@ type run struct {
 	progress func()
 	limit    int64
 	added    chan struct{}
+	// queuedBytes is the size of all that the drivers have handed over.
+	queuedBytes int64
 
 	warnOfDrops sync.Once
 }
@@ -49,6 +51,9 @@ func (r *run) problem(level slog.Level, err error, consequence string) {
 
 // add queues a driver's files. isLast says that no profile is expected after them.
 func (r *run) add(files []profilers.File, isLast bool) {
+	if len(files) == 0 {
+		return
+	}
 	profiles := 0
 	for _, file := range files {
 		if file.Kind == manifest.KindProfile {
@@ -60,6 +65,7 @@ func (r *run) add(files []profilers.File, isLast bool) {
 		if info, err := os.Lstat(file.Path); err == nil {
 			entry.Bytes = info.Size()
 		}
+		r.queuedBytes += entry.Bytes
 		r.enqueue(entry, isLast && profiles == 1)
 	}
 	cause := "dropped while it waited for the store: the spool was at its limit of " + units.BytesSize(float64(r.limit))
@@ -105,4 +111,5 @@ func (r *run) salvage(ctx context.Context, settings *config.Settings, appEnv []s
 			r.problem(slog.LevelWarn, err, "the end of the recording is missing")
 		}
 	}
+	r.add(r.newWatcher(settings, nil, appEnv, nil).Collect(), false)
 }

@@ -10,11 +10,10 @@ import (
 	"time"
 
 	"profwrap/wrapper/config"
-	"profwrap/wrapper/internal/problem"
 	"profwrap/wrapper/internal/procs"
-	"profwrap/wrapper/internal/spool"
 	"profwrap/wrapper/profilers"
 	"profwrap/wrapper/profilers/catalog"
+	"profwrap/wrapper/profilers/postmortem"
 )
 
 const (
@@ -51,6 +50,11 @@ type session struct {
 	// workAfterCut is the size of the driver's folder when it was last emptied.
 	workAfterCut int64
 
+	memory                                  memoryTrigger
+	hasMemoryLimit                          bool
+	watcher                                 *postmortem.Watcher
+	memoryRead, lastDump, nextRuntimeSearch time.Time
+
 	searchDue, cutDue, windowEnds, resumeDue <-chan time.Time
 }
 
@@ -60,6 +64,7 @@ func newSession(r *recorder) *session {
 		recorder: r, finder: finder{drivers: drivers, pattern: r.settings.Target.Value, init: r.init},
 		profilers: map[string]profilers.Profiler{},
 		level:     r.settings.Level.Value, inWindow: r.settings.Delay.Value == 0, halted: len(drivers) == 0,
+		memory: memoryTrigger{share: r.settings.MemoryTrigger.Value},
 	}
 }
 
@@ -77,10 +82,11 @@ func (s *session) follow(ctx context.Context) {
 	if !s.inWindow {
 		windowOpens = time.After(s.settings.Delay.Value)
 	}
-	watch := time.NewTicker(time.Second)
-	defer watch.Stop()
+	s.watcher = s.run.newWatcher(s.settings, s.init.setup.Command, s.appEnv, s.dumpRoom)
+	s.watcher.ExpectCrashOf(s.init.appPID())
+	guard, watch := time.Tick(guardPeriod), time.Tick(watchPeriod)
 	for !s.init.appExited() {
-		if s.recording == nil && s.shouldRecord() {
+		if s.recording == nil && s.shouldRecord() && s.searchDue == nil {
 			s.begin(ctx)
 		}
 		var toolEnded <-chan struct{}
@@ -90,6 +96,7 @@ func (s *session) follow(ctx context.Context) {
 		select {
 		case <-s.init.exited:
 		case <-s.searchDue:
+			s.searchDue = nil
 		case <-windowOpens:
 			s.inWindow = true
 		case <-s.windowEnds:
@@ -109,7 +116,9 @@ func (s *session) follow(ctx context.Context) {
 			s.cut(ctx, true)
 		case <-toolEnded:
 			s.onRecordingEnded(ctx)
-		case <-watch.C:
+		case <-guard:
+			s.guard(ctx)
+		case <-watch:
 			s.watch(ctx)
 		}
 	}
@@ -117,6 +126,7 @@ func (s *session) follow(ctx context.Context) {
 	if s.launcher != nil {
 		s.launcher.Close(ctx)
 	}
+	s.run.add(s.watcher.Collect(), false)
 	s.explainSilence()
 }
 
@@ -152,9 +162,9 @@ func (s *session) findTarget() bool {
 		s.target, s.driver, s.spent, s.everFound = &process, driver, false, true
 		return true
 	}
-	// Often at first, to catch the start-up; later the watch's tick is enough.
+	// Often at first, to catch the start-up.
 	searched := time.Since(s.searchBegan)
-	s.searchDue = time.After(max(10*time.Millisecond, searched/20))
+	s.searchDue = time.After(min(2*time.Second, max(10*time.Millisecond, searched/20)))
 	if searched > searchWarning && !s.everFound && !s.warnedOfSearch {
 		s.warnedOfSearch = true
 		s.run.problem(slog.LevelWarn, s.finder.notFound(), "nothing is recorded until one starts")
@@ -167,18 +177,11 @@ func (s *session) startRecording(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.checkDisk(); err != nil {
+	if err := s.checkBounds(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := s.untilAppExit(ctx)
 	defer cancel()
-	go func() {
-		select {
-		case <-s.init.exited:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
 	recording, err := profiler.Start(ctx, *s.target, s.level)
 	if err != nil {
 		return err
@@ -194,6 +197,18 @@ func (s *session) startRecording(ctx context.Context) error {
 		s.log.Info("this recording is not cut into segments, so it is lost if the whole container is killed")
 	}
 	return nil
+}
+
+func (s *session) untilAppExit(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		select {
+		case <-s.init.exited:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
 }
 
 // RecordingStarted is the log message that `profwrap check` waits for.
@@ -232,7 +247,7 @@ func (s *session) stopBeforeSignal(ctx context.Context) {
 }
 
 func (s *session) scheduleCut() {
-	s.workAfterCut = s.run.spool.WorkBytes()
+	s.workAfterCut = s.run.spool.WorkBytes(s.driver.Name)
 	if interval := s.interval(); interval > 0 {
 		s.cutDue = time.After(interval)
 	}
@@ -240,6 +255,9 @@ func (s *session) scheduleCut() {
 
 func (s *session) cut(ctx context.Context, urgent bool) {
 	if s.recording == nil || s.unbroken() {
+		return
+	}
+	if s.stopAtBounds(ctx) { // A cut opens a new file, which a full disk may turn into the app's death.
 		return
 	}
 	files, err := s.recording.Cut(ctx, urgent)
@@ -289,29 +307,6 @@ func (s *session) stop(ctx context.Context, isLast bool) bool {
 		s.run.problem(slog.LevelError, err, "the profile lacks its end")
 	}
 	return err == nil
-}
-
-// watch looks at what has no event: the target's exit, and the disk.
-func (s *session) watch(ctx context.Context) {
-	if s.recording == nil || s.unbroken() {
-		return
-	}
-	if !s.target.Alive() {
-		s.onRecordingEnded(ctx)
-	} else if err := s.checkDisk(); err != nil {
-		s.halted = true
-		s.run.problem(slog.LevelError, err, "recording stops, and the app runs on")
-		s.stop(ctx, true)
-	} else if s.run.spool.WorkBytes()-s.workAfterCut > s.run.limit/2 {
-		s.cut(ctx, false)
-	}
-}
-
-func (s *session) checkDisk() error {
-	if disk, err := spool.DiskOf(s.run.spool.Path()); err == nil && disk.NearlyFull() {
-		return problem.New(errors.New("the spool's disk is nearly full"), "free some space, or put PROFWRAP_SPOOL_DIR on a larger volume")
-	}
-	return nil
 }
 
 func (s *session) explainSilence() {

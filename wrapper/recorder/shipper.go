@@ -32,7 +32,7 @@ type shipper struct {
 	run   *run
 	store uploaders.Store
 
-	ending, done chan struct{}
+	claimed, ending, done chan struct{}
 	// summary says where the run is, once it is done.
 	summary string
 	retries atomic.Int32
@@ -41,7 +41,7 @@ type shipper struct {
 }
 
 func newShipper(r *run, store uploaders.Store) *shipper {
-	s := &shipper{run: r, ending: make(chan struct{}), done: make(chan struct{})}
+	s := &shipper{run: r, claimed: make(chan struct{}), ending: make(chan struct{}), done: make(chan struct{})}
 	s.store = uploaders.WithRetry(store, uploaders.RetryOptions{
 		OnProgress: r.progress,
 		OnRetry: func(name string, err error) {
@@ -135,6 +135,9 @@ func (s *shipper) shipPending(ctx context.Context, isLastPass bool) (failure err
 	if err := s.claimName(ctx, s.create); err != nil {
 		return err
 	}
+	if !isClosed(s.claimed) {
+		close(s.claimed)
+	}
 	failed := map[int]bool{}
 	for ctx.Err() == nil && (failure == nil || isLastPass) {
 		entry, found := s.run.spool.Begin(failed)
@@ -153,7 +156,7 @@ func (s *shipper) shipPending(ctx context.Context, isLastPass bool) (failure err
 
 func (s *shipper) ship(ctx context.Context, entry spool.Entry) error {
 	run := s.run.spool.Run()
-	file, size, err := openSized(s.run.spool.PathOf(entry))
+	file, size, err := spool.OpenSized(s.run.spool.PathOf(entry))
 	if err == nil {
 		defer file.Close()
 		entry.Bytes = size

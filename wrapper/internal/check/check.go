@@ -3,7 +3,6 @@ package check
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -157,7 +156,7 @@ func displayWords(words []string) string {
 
 func (c *checker) checkSpool() (*spool.Spool, bool) {
 	parent := recorder.SpoolParent(c.settings)
-	dir, err := spool.Create(spool.Dir(parent, "check-"+strings.ToLower(rand.Text()[:10])), spool.Run{})
+	dir, err := spool.Create(spool.Dir(parent, "check-"+spool.NewID()), spool.Run{})
 	return dir, c.result("spool", parent+" is writable", err)
 }
 
@@ -172,7 +171,7 @@ func (c *checker) checkStore() {
 		c.result("store", "", err)
 		return
 	}
-	name := "profwrap-check-" + strings.ToLower(rand.Text()[:10]) + ".txt"
+	name := "profwrap-check-" + spool.NewID() + ".txt"
 	body := strings.NewReader("`profwrap check` wrote this to try the store. It can be deleted.\n")
 	if err = uploaders.WithRetry(store, uploaders.RetryOptions{}).Create(ctx, name, body); errors.Is(err, uploaders.ErrAnswerLost) {
 		err = nil

@@ -94,7 +94,7 @@ func (c *checker) runTrial(driver profilers.Driver, app []string, dir string) (s
 	trial.Env = slices.Clone(c.env)
 	for name, value := range map[string]string{
 		"PROFILER": driver.Name, "DESTINATION": dir, "OUTPUT": "trial", "SPOOL_DIR": dir, "LOG_FORMAT": "json", "LOG_LEVEL": "info",
-		"TARGET": "", "DELAY": "", "DURATION": "", "INTERVAL": "", "STRICT": "", "FRACTION": "", "EXECUTORS": "",
+		"TARGET": "", "DELAY": "", "DURATION": "", "INTERVAL": "", "STRICT": "", "DUMP_ON": "", "FRACTION": "", "EXECUTORS": "",
 	} {
 		trial.Env = append(trial.Env, config.Prefix+name+"="+value)
 	}

@@ -46,6 +46,8 @@ const (
 	StartApp Kind = iota + GiveUp + 1
 	// HoldSignals asks that stop signals wait for up to Hold. A Hold of zero releases them.
 	HoldSignals
+	// HoldLock asks the init to lock the file at Path for the rest of its life.
+	HoldLock
 	// Progress says that the flush is getting somewhere.
 	Progress
 )
@@ -58,6 +60,7 @@ type Message struct {
 	Exit   Exit
 	Hold   time.Duration
 	Reason string
+	Path   string
 }
 
 // Setup is what the recorder cannot learn from its environment.

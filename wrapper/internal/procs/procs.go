@@ -152,6 +152,23 @@ func (p Process) Maps(library string) bool {
 	return strings.Contains(p.readAsOwner("maps"), "/"+library+"\n")
 }
 
+// WorkingDir is empty if we may not read it.
+func (p Process) WorkingDir() (dir string) {
+	_ = p.AsOwner(func() (err error) {
+		dir, err = os.Readlink(p.path("cwd"))
+		return err
+	})
+	return dir
+}
+
+// ResidentBytes is the memory that the process has in RAM.
+func (p Process) ResidentBytes() int64 {
+	var virtual, resident int64
+	statm, _ := os.ReadFile(p.path("statm"))
+	_, _ = fmt.Sscan(string(statm), &virtual, &resident) // A process that has gone has none.
+	return resident * int64(os.Getpagesize())
+}
+
 // Resolve returns where we find a path that the process would open relative to its working directory.
 func (p Process) Resolve(path string) string {
 	if filepath.IsAbs(path) || p.PID == 0 {

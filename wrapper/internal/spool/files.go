@@ -98,6 +98,20 @@ func OpenRegular(path string) (*os.File, error) {
 	return file, nil
 }
 
+// OpenSized is OpenRegular, and gives the size too.
+func OpenSized(path string) (*os.File, int64, error) {
+	file, err := OpenRegular(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		file.Close()
+		return nil, 0, err
+	}
+	return file, info.Size(), nil
+}
+
 // splitPath starts an absolute path with "/", which takes openat back to the root.
 func splitPath(path string) []string {
 	parts := strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
@@ -121,7 +135,7 @@ func DiskOf(dir string) (Disk, error) {
 	return Disk{Free: int64(stat.Bavail) * stat.Bsize, Total: int64(stat.Blocks) * stat.Bsize, InMemory: stat.Type == unix.TMPFS_MAGIC}, err
 }
 
-// NearlyFull leaves room for a profiler to finish: a JVM exits if it cannot write its recording.
-func (d Disk) NearlyFull() bool {
-	return d.Free < min(64<<20, d.Total/4)
+// Spare is the free space less a reserve in which a profiler can finish: a JVM exits if it cannot write its recording.
+func (d Disk) Spare() int64 {
+	return d.Free - min(64<<20, d.Total/4)
 }

@@ -2,6 +2,7 @@
 //
 //	profwrap-<run id>/
 //	  lock          held by the process that works on the run
+//	  live          held by the init: the app may write below work/ for as long as that lives
 //	  run.json      a Run
 //	  done.jsonl    one Entry a line, for the files that were uploaded or lost
 //	  outbox/<id>   files that wait for their upload
@@ -9,13 +10,17 @@
 package spool
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -61,6 +66,9 @@ type Spool struct {
 	attachments map[string]bool
 }
 
+// NewID makes the id of a run.
+func NewID() string { return strings.ToLower(rand.Text()[:10]) }
+
 // Dir is where the run with this id has its spool.
 func Dir(parent, runID string) string { return filepath.Join(parent, dirPrefix+runID) }
 
@@ -85,14 +93,34 @@ func Create(dir string, run Run) (*Spool, error) {
 	return s, nil
 }
 
-// Open takes over the spool of a process that has died.
-func Open(dir string) (*Spool, error) {
+// Others lists the spools beside s that are our own user's. One of another user's could name any file for upload.
+func Others(s *Spool) (dirs []string) {
+	entries, _ := os.ReadDir(filepath.Dir(s.dir)) // What we cannot list, we cannot take.
+	for _, entry := range entries {
+		dir := filepath.Join(filepath.Dir(s.dir), entry.Name())
+		var stat unix.Stat_t
+		if entry.IsDir() && strings.HasPrefix(entry.Name(), dirPrefix) && dir != s.dir && unix.Lstat(dir, &stat) == nil && int(stat.Uid) == os.Geteuid() {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// LivePath is the file that the run's init keeps locked.
+func (s *Spool) LivePath() string { return s.path("live") }
+
+// Open takes over the spool of a recorder that has died. If it is another container's, that must be dead too.
+func Open(dir string, isAnothers bool) (*Spool, error) {
 	s := &Spool{dir: dir, attachments: map[string]bool{}}
 	if _, err := os.Stat(s.path("run.json")); err != nil {
 		return nil, err // Its owner may be creating it, and must find the lock free.
 	}
 	if err := s.takeLock(); err != nil {
 		return nil, err
+	}
+	if isAnothers && !s.isAbandoned() {
+		s.Close()
+		return nil, ErrBusy
 	}
 	content, err := os.ReadFile(s.path("run.json"))
 	if err == nil {
@@ -107,6 +135,29 @@ func Open(dir string) (*Spool, error) {
 	}
 	s.repair()
 	return s, nil
+}
+
+// isAbandoned is false on a file system with no locks, where nobody can tell.
+func (s *Spool) isAbandoned() bool {
+	live, err := os.OpenFile(s.LivePath(), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return false
+	}
+	defer live.Close()
+	return unix.Flock(int(live.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
+}
+
+// LastChange is the newest time of any file in the spool.
+func (s *Spool) LastChange() (last time.Time) {
+	_ = filepath.WalkDir(s.dir, func(_ string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil && info.Size() > 0 && info.ModTime().After(last) {
+				last = info.ModTime()
+			}
+		}
+		return nil
+	})
+	return last
 }
 
 func (s *Spool) takeLock() error {
@@ -132,11 +183,15 @@ func (s *Spool) Path() string { return s.dir }
 
 // WorkDir creates, if need be, the folder of the driver with this name.
 func (s *Spool) WorkDir(driver string) (string, error) {
-	return s.path("work", driver), makePassableDir(s.path("work", driver))
+	dir := WorkDirOf(s.dir, driver)
+	return dir, makePassableDir(dir)
 }
 
-// WorkBytes is the size of what the drivers have not yet handed over.
-func (s *Spool) WorkBytes() int64 { return DirBytes(s.path("work")) }
+// WorkDirOf is where the spool at dir has, or will have, a driver's folder.
+func WorkDirOf(dir, driver string) string { return filepath.Join(dir, "work", driver) }
+
+// WorkBytes is the size of what a driver has not yet handed over.
+func (s *Spool) WorkBytes(driver string) int64 { return DirBytes(WorkDirOf(s.dir, driver)) }
 
 // Run returns a copy of the state.
 func (s *Spool) Run() Run {

@@ -63,7 +63,7 @@ func TestTrimSparesTheNewestAndTheOneInFlight(t *testing.T) {
 func TestAnotherProcessTakesOverOnlyFromADeadOne(t *testing.T) {
 	s := create(t)
 	done, moved := add(t, s, manifest.KindFile, "a", false), add(t, s, manifest.KindProfile, ".jfr", true)
-	_, err := Open(s.Path())
+	_, err := Open(s.Path(), true)
 	require.ErrorIs(t, err, ErrBusy)
 
 	// It dies twice over: after logging one upload, and before moving the other file.
@@ -71,7 +71,7 @@ func TestAnotherProcessTakesOverOnlyFromADeadOne(t *testing.T) {
 	require.NoError(t, os.Rename(s.PathOf(moved), moved.Source))
 	s.Close()
 
-	heir, err := Open(s.Path())
+	heir, err := Open(s.Path(), true)
 	require.NoError(t, err)
 	defer heir.Close()
 	assert.Equal(t, []Entry{moved}, heir.Run().Pending)

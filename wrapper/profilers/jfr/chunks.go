@@ -130,8 +130,29 @@ func (s *chunkStore) linkNew() (failure error) {
 			failure = problem.New(fmt.Errorf("cannot link a JFR chunk in the spool: %w", err),
 				"put PROFWRAP_SPOOL_DIR on a file system with hard links, such as an emptyDir")
 		}
+		s.reserveRoom(id)
 	})
 	return failure
+}
+
+// reserveRoom allocates blocks beyond the end of an open chunk, and frees those of a closed one. If the disk then
+// fills faster than we can stop the recording, the JVM can still write, and so does not exit.
+func (s *chunkStore) reserveRoom(id string) {
+	const reserve = 4 << 20
+	file, err := os.OpenFile(s.path(linksDir, id), os.O_RDWR|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	var stat unix.Stat_t
+	// Not every file system can do either; the reserve of free space is then the only guard.
+	switch header, err := jfrfile.ReadHeader(file, 0); {
+	case unix.Fstat(int(file.Fd()), &stat) != nil || !s.isJVMFile(stat):
+	case (chunk{header: header, err: err}).isOpen():
+		_ = unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, stat.Size, reserve)
+	case err == nil && stat.Size == header.Size && stat.Blocks*512 > stat.Size+reserve/4:
+		_ = file.Truncate(stat.Size)
+	}
 }
 
 // openLinked returns the chunks not yet taken, oldest first. The caller closes them.

@@ -36,15 +36,20 @@ func CheckAttachable(command, env []string) error {
 	return nil
 }
 
-// checkFlags matters because such a JVM answers our SIGQUIT with a thread dump on the app's stdout.
-func checkFlags(jvm procs.Process, env []string) error {
+// Flags are the words that a JVM takes its options from, in the order in which the later wins.
+func Flags(jvm procs.Process, env []string) []string {
 	var flags []string
 	for _, variable := range []string{"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"} {
 		flags = append(flags, strings.Fields(config.Lookup(env, variable))...)
 	}
 	flags = slices.Concat(flags, jvm.Args, strings.Fields(config.Lookup(env, "_JAVA_OPTIONS")))
+	return expandFlagFiles(jvm, flags)
+}
+
+// checkFlags matters because such a JVM answers our SIGQUIT with a thread dump on the app's stdout.
+func checkFlags(jvm procs.Process, env []string) error {
 	disabled := false
-	for _, flag := range expandFlagFiles(jvm, flags) {
+	for _, flag := range Flags(jvm, env) {
 		switch strings.TrimPrefix(strings.Trim(flag, `"'`), "-XX:") {
 		case "+DisableAttachMechanism":
 			disabled = true

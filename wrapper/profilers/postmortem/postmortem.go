@@ -1,0 +1,222 @@
+// Package postmortem takes heap dumps and crash logs from a JVM or a .NET runtime, whichever profiler is at work.
+package postmortem
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"profwrap/internal/formats"
+	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/problem"
+	"profwrap/wrapper/internal/procs"
+	"profwrap/wrapper/internal/spool"
+	"profwrap/wrapper/manifest"
+	"profwrap/wrapper/profilers"
+	"profwrap/wrapper/profilers/internal/clr"
+	"profwrap/wrapper/profilers/internal/hotspot"
+)
+
+// Name is that of our folder among the drivers'.
+const Name = "postmortem"
+
+const (
+	// A runtime writes a dump that we ask for into askedDir, and one of its own into fatalDir. Neither runtime looks
+	// at the free space, so fatalDir exists only while there is room.
+	askedDir, fatalDir = "asked", "fatal"
+	dumpLimit          = 10 * time.Minute
+)
+
+// Runtimes finds the process to follow. It is a Driver so that it is searched for as a profiler's target is.
+var Runtimes = profilers.Driver{Name: Name, Fits: func(p procs.Process) bool { return hotspot.IsJVM(p) || clr.IsDotnet(p) }}
+
+// FatalDumpEnv adds to env what makes .NET dump into dir as it dies. The runtime reads that only as it starts.
+func FatalDumpEnv(env []string, dir string) []string {
+	if slices.ContainsFunc(env, func(entry string) bool { return strings.Contains(entry, "_DbgEnableMiniDump=") }) {
+		return env
+	}
+	path := filepath.Join(strings.ReplaceAll(dir, "%", "%%"), fatalDir, "crash-%d.dmp")
+	// Every version reads this prefix, and only those from 6 read DOTNET_.
+	return append(slices.Clone(env), "COMPlus_DbgEnableMiniDump=1", "COMPlus_DbgMiniDumpName="+path)
+}
+
+// Watcher follows one runtime process after another.
+type Watcher struct {
+	env profilers.Env
+	// room is how many bytes a dump may take.
+	room      func() int64
+	crashLogs crashLogs
+
+	process procs.Process
+	isJVM   bool
+	armed   bool
+	// growing has the sizes of the fatal dumps when we last looked.
+	growing map[string]int64
+}
+
+// New takes up where an earlier Watcher in env.Dir left off. Crash logs from before since are another run's.
+func New(env profilers.Env, since time.Time, room func() int64) *Watcher {
+	return &Watcher{env: env, room: room, crashLogs: loadCrashLogs(env.Dir, since), growing: map[string]int64{}}
+}
+
+func (w *Watcher) path(names ...string) string {
+	return filepath.Join(w.env.Dir, filepath.Join(names...))
+}
+
+// Alive says whether there is a process to dump.
+func (w *Watcher) Alive() bool { return w.process.PID != 0 && w.process.Alive() }
+
+// ExpectCrashOf is for the app's own process, which may crash before anyone has looked at it.
+func (w *Watcher) ExpectCrashOf(pid int) {
+	dir, _ := os.Getwd()
+	w.crashLogs.expect(pid, dir, hotspot.Flags(procs.Process{Args: w.env.Command}, w.env.AppEnv))
+}
+
+// Follow notes where the process would leave a crash log and, if DUMP_ON has oom, has it dump when it runs out.
+func (w *Watcher) Follow(ctx context.Context, process procs.Process) error {
+	w.process, w.isJVM, w.armed = process, hotspot.IsJVM(process), false
+	if w.isJVM {
+		w.crashLogs.expect(process.PID, process.WorkingDir(), hotspot.Flags(process, process.Environment()))
+	}
+	if !w.env.Settings.DumpOn.Value[config.DumpOnOOM] {
+		return nil
+	}
+	if w.isJVM {
+		if err := w.armJVM(ctx); err != nil {
+			return err
+		}
+	}
+	w.armed = true
+	return w.Tend()
+}
+
+func (w *Watcher) armJVM(ctx context.Context) error {
+	jvm, err := hotspot.Attach(ctx, w.process)
+	if err != nil {
+		return err
+	}
+	own, err := jvm.Execute(ctx, "printflag", "HeapDumpPath")
+	if _, path, _ := strings.Cut(own, "="); err == nil && path != "" {
+		return problem.New(errors.New("the JVM has a HeapDumpPath of its own"), "name that path in PROFWRAP_COLLECT, or remove the flag")
+	}
+	if _, err = jvm.Execute(ctx, "setflag", "HeapDumpPath", w.path(fatalDir, "oom.hprof")); err == nil {
+		_, err = jvm.Execute(ctx, "setflag", "HeapDumpOnOutOfMemoryError", "1")
+	}
+	return err
+}
+
+// Tend lets the runtime write a fatal dump only while one would fit.
+func (w *Watcher) Tend() error {
+	if !w.armed || !w.Alive() {
+		return nil
+	}
+	if err := w.checkRoom(); err != nil {
+		if os.Remove(w.path(fatalDir)) != nil && len(w.growing) > 0 {
+			return nil // It is the dump itself that takes the room.
+		}
+		return err
+	}
+	return w.makeDir(fatalDir)
+}
+
+func (w *Watcher) makeDir(name string) error {
+	if err := w.process.MakeOwnedDir(w.path(name)); !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// ErrNoRoom is why a dump is not taken.
+var ErrNoRoom = errors.New("there is no room for a dump")
+
+// checkRoom allows for references that are wider in a dump than in memory, and for .NET's mapped libraries.
+func (w *Watcher) checkRoom() error {
+	const step = 256 << 20
+	needed := (w.process.ResidentBytes()*3/2/step + 1) * step
+	if w.room() >= needed {
+		return nil
+	}
+	return problem.New(fmt.Errorf("%w of up to %s", ErrNoRoom, units.BytesSize(float64(needed))),
+		"put PROFWRAP_SPOOL_DIR on a larger volume that is not in memory, or raise PROFWRAP_UPLOAD_LIMIT")
+}
+
+// Dump pauses the app and writes its heap.
+func (w *Watcher) Dump(ctx context.Context) ([]profilers.File, error) {
+	if !w.Alive() {
+		return nil, errors.New("there is no JVM or .NET process to dump")
+	}
+	if err := w.checkRoom(); err != nil {
+		return nil, err
+	}
+	if err := w.makeDir(askedDir); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, dumpLimit)
+	defer cancel()
+	var err error
+	if w.isJVM {
+		err = w.dumpJVM(ctx, w.path(askedDir, "heap.hprof"))
+	} else if err = clr.AwaitRuntime(ctx, w.process); err == nil {
+		err = clr.Dump(ctx, w.process, w.path(askedDir, "heap.dmp"), clr.HeapDump)
+	}
+	return w.takeDumps(askedDir, true), err
+}
+
+func (w *Watcher) dumpJVM(ctx context.Context, path string) error {
+	jvm, err := hotspot.Attach(ctx, w.process)
+	if err != nil {
+		return err
+	}
+	answer, err := jvm.Execute(ctx, "dumpheap", path, "-live")
+	if _, statErr := os.Lstat(path); err == nil && statErr != nil {
+		return hotspot.Refusal(answer)
+	}
+	return err
+}
+
+// Collect returns what the runtime has finished writing, or all that there is once no runtime is alive.
+func (w *Watcher) Collect() []profilers.File {
+	if w.Alive() {
+		return w.takeDumps(fatalDir, false)
+	}
+	return slices.Concat(w.crashLogs.collect(), w.takeDumps(fatalDir, true), w.takeDumps(askedDir, true))
+}
+
+// takeDumps moves files out of the runtime's folder. A JVM may live on after its OutOfMemoryError, so a dump that has
+// stopped growing is taken if it is whole.
+func (w *Watcher) takeDumps(dir string, evenPartial bool) (files []profilers.File) {
+	entries, _ := os.ReadDir(w.path(dir)) // No folder, no dump.
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		from, to := w.path(dir, entry.Name()), w.path(dir+"-"+entry.Name())
+		if before, seen := w.growing[from]; !evenPartial && (!seen || before != info.Size() || !judge(from).Complete) {
+			w.growing[from] = info.Size()
+			continue
+		}
+		delete(w.growing, from)
+		if os.Rename(from, to) == nil {
+			w.env.Progress()
+			files = append(files, profilers.File{Path: to, Kind: manifest.KindDump, Name: entry.Name(), Verdict: judge(to)})
+		}
+	}
+	return files
+}
+
+func judge(path string) formats.Verdict {
+	file, size, err := spool.OpenSized(path)
+	if err != nil {
+		return formats.Judge(err)
+	}
+	defer file.Close()
+	return formats.Check(file, size)
+}
