@@ -107,14 +107,11 @@ func TestJFRSegmentsOpenAloneAndShareNoSample(t *testing.T) {
 			assert.Equal(t, "run.0001.jfr", run.Files[0].Name)
 
 			segmentOf := map[string]string{}
-			sample := regexp.MustCompile(`"startTime": "([^"]+)"`)
 			for _, segment := range run.Profiles {
 				assert.NotContains(t, box.Store().Read(filepath.Base(segment)), "hunter2")
-				output, err := exec.Command(harness.JDKTool(t, "jfr"), "print", "--json", "--stack-depth", "1", "--events", "jdk.ExecutionSample", segment).Output()
-				require.NoError(t, err)
-				for _, match := range sample.FindAllStringSubmatch(string(output), -1) {
-					require.Contains(t, []string{"", segment}, segmentOf[match[1]], "a sample is in two segments")
-					segmentOf[match[1]] = segment
+				for _, moment := range harness.JFRSampleTimes(t, segment) {
+					require.Contains(t, []string{"", segment}, segmentOf[moment], "a sample is in two segments")
+					segmentOf[moment] = segment
 				}
 			}
 			assert.NotEmpty(t, segmentOf)

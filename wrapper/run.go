@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,8 +25,14 @@ import (
 	"profwrap/wrapper/recorder"
 )
 
-// Run takes os.Args and returns the exit code.
-func Run(args []string) int {
+// verbs are short-lived commands. Each takes the arguments after its name, and returns the exit code.
+var verbs = map[string]func(args []string, stdout, stderr io.Writer) int{
+	"check":   check.Run,
+	"install": install.Run,
+}
+
+// Run takes os.Args and a channel that is subscribed to SIGTERM, and returns the exit code.
+func Run(args []string, terminate chan os.Signal) int {
 	stderr := logging.NewQueue(os.Stderr)
 	defer stderr.Flush()
 	program, args := filepath.Base(args[0]), args[1:]
@@ -51,13 +58,13 @@ func Run(args []string) int {
 	case first == link.GateFlag && len(rest) > 0:
 		return pid1.RunGate(rest[0], logging.New(stderr, slog.LevelInfo, false))
 	case first == check.IdleFlag:
+		signal.Stop(terminate)
 		return check.Idle()
-	case first == "install" && hasVerbs:
-		return install.Run(rest, os.Stdout, stderr)
-	case first == "check" && hasVerbs:
-		return check.Run(rest, os.Stdout)
+	case verbs[first] != nil && hasVerbs:
+		signal.Stop(terminate)
+		return verbs[first](rest, os.Stdout, stderr)
 	}
-	return runInit(pid1.CatchSignals(), args, stderr)
+	return runInit(pid1.CatchSignals(terminate), args, stderr)
 }
 
 func newLogger(out io.Writer, settings *config.Settings) *slog.Logger {

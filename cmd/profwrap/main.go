@@ -4,9 +4,10 @@ package main
 import (
 	"os"
 
+	"profwrap/cmd/profwrap/internal/early"
 	"profwrap/wrapper"
 )
 
 func main() {
-	os.Exit(wrapper.Run(os.Args))
+	os.Exit(wrapper.Run(os.Args, early.Terminate))
 }

@@ -33,6 +33,7 @@ func asyncProfiler(t *testing.T, flags ...string) subject {
 		requireWork: func(t testing.TB, files ...string) {
 			require.Contains(t, convertJFR(t, files...), "Work.hotMethod")
 		},
+		open:      harness.JFRSampleTimes,
 		settle:    func(t *testing.T, box *harness.Box, _ *harness.Container) { awaitAsyncChunk(t, box) },
 		missing:   []string{"PROFWRAP_PROFILER_PATH=/missing"},
 		badOption: []string{"PROFWRAP_PROFILER_ARGS=bogus=1"},

@@ -1,6 +1,8 @@
 package profilers
 
 import (
+	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -24,9 +26,18 @@ func dotnetSubject(t *testing.T) subject {
 		env:         harness.DotnetEnv(t),
 		app:         harness.DotnetApp(t),
 		requireWork: harness.RequireDotnetWork,
-		settle:      func(_ *testing.T, box *harness.Box, _ *harness.Container) { box.AwaitDotnetWork() },
-		missing:     []string{"DOTNET_EnableDiagnostics=0"},
-		badOption:   []string{"PROFWRAP_PROFILER_ARGS=--bogus 1"},
+		open: func(t testing.TB, file string) (times []string) {
+			content, err := os.ReadFile(file)
+			require.NoError(t, err)
+			_, err = nettrace.ReadSamples(bytes.NewReader(content), int64(len(content)), func(sample nettrace.Sample) {
+				times = append(times, fmt.Sprint(sample.Time, sample.Thread))
+			})
+			require.NoError(t, err)
+			return times
+		},
+		settle:    func(_ *testing.T, box *harness.Box, _ *harness.Container) { box.AwaitDotnetWork() },
+		missing:   []string{"DOTNET_EnableDiagnostics=0"},
+		badOption: []string{"PROFWRAP_PROFILER_ARGS=--bogus 1"},
 	}
 }
 

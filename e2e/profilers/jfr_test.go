@@ -6,14 +6,17 @@ import (
 	"profwrap/e2e/internal/harness"
 )
 
-func TestJFR(t *testing.T) {
+func TestJFR(t *testing.T) { runSuite(t, jfr(t)) }
+
+func jfr(t *testing.T) subject {
 	app := harness.JavaApp(t)
-	runSuite(t, subject{
+	return subject{
+		open:        harness.JFRSampleTimes,
 		profiler:    "jfr",
 		app:         app,
 		requireWork: harness.RequireHotMethod,
 		settle:      func(t *testing.T, box *harness.Box, _ *harness.Container) { box.AwaitJFRFlush() },
 		missingApp:  append([]string{harness.JavaWithoutJFR(t)}, app[1:]...),
 		badOption:   []string{"PROFWRAP_PROFILER_ARGS=bogus=1"},
-	})
+	}
 }

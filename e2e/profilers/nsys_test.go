@@ -34,6 +34,10 @@ func nsysSubject(t *testing.T) subject {
 		requireWork: func(t testing.TB, files ...string) {
 			require.NotEmpty(t, queryNsys(t, "NVTX_EVENTS", "text = 'hot_range'", files...), "no hot_range in %v", files)
 		},
+		open: func(t testing.TB, file string) []string {
+			exportNsys(t, file)
+			return nil
+		},
 		missing:    []string{"PROFWRAP_PROFILER_PATH=/no/nsys"},
 		badOption:  []string{"PROFWRAP_PROFILER_ARGS=--bogus=1"},
 		toolPrefix: nsys + " --start-agent",

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -74,6 +75,9 @@ func perfSubject(t *testing.T) subject {
 	return subject{
 		profiler: "perf", env: []string{"PROFWRAP_PROFILER_PATH=" + perf}, app: []string{nativeApp(t)}, toolPrefix: perf + " record",
 		missing: []string{"PROFWRAP_PROFILER_PATH=/absent"}, badOption: []string{"PROFWRAP_PROFILER_ARGS=--bogus"},
+		open: func(t testing.TB, file string) []string {
+			return regexp.MustCompile(`\d+\.\d{9}`).FindAllString(readPerf(t, "script", file, "--ns", "--fields", "time"), -1)
+		},
 		requireWork: func(t testing.TB, files ...string) {
 			t.Helper()
 			var stacks string

@@ -21,6 +21,7 @@ func pySpySubject(t *testing.T) subject {
 		profiler: "py-spy", env: []string{"PROFWRAP_PROFILER_PATH=" + spy}, toolPrefix: spy + " record",
 		app:     []string{testtools.Need(t, "python") + "/bin/python3.12", harness.Root() + "/e2e/testdata/python/work.py"},
 		missing: []string{"PROFWRAP_PROFILER_PATH=/absent"}, badOption: []string{"PROFWRAP_PROFILER_ARGS=--bogus"},
+		open: openFolded,
 		requireWork: func(t testing.TB, files ...string) {
 			t.Helper()
 			var stacks string

@@ -32,10 +32,16 @@ func statsdJVM(t *testing.T) subject {
 		requireWork: func(t testing.TB, files ...string) {
 			require.Regexp(t, `(?m)^Work\.main(:\d+)?;Work\.work(:\d+)?;Work\.hotMethod(:\d+)? \d+$`, readStatsdStacks(t, files...))
 		},
+		open:      openFolded,
 		settle:    func(t *testing.T, box *harness.Box, _ *harness.Container) { awaitStatsdReport(t, box) },
 		missing:   []string{"PROFWRAP_PROFILER_PATH=/missing"},
 		badOption: []string{"PROFWRAP_PROFILER_ARGS=bogus=1"},
 	}
+}
+
+func openFolded(t testing.TB, file string) []string {
+	readStatsdStacks(t, file)
+	return nil
 }
 
 func readStatsdStacks(t testing.TB, files ...string) string {

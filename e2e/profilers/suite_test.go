@@ -29,6 +29,9 @@ type subject struct {
 	appPrefix string
 	// requireWork fails unless the maker's reader opens each file, and finds the app's work among them.
 	requireWork func(t testing.TB, files ...string)
+	// open has that reader open one file, and returns the times of its samples if the format has a clock that runs on
+	// from file to file.
+	open func(t testing.TB, file string) []string
 	// settle, if any, waits until the work would survive a SIGKILL of the app.
 	settle func(t *testing.T, box *harness.Box, container *harness.Container)
 	// missing and badOption are variables that make the tool absent, and give it an option that it does not have.

@@ -31,10 +31,11 @@ type Signals struct {
 	inheritedIgnored []syscall.Signal
 }
 
-// CatchSignals starts queueing signals. Call it first: until then, a signal ends the process.
-func CatchSignals() *Signals {
+// CatchSignals starts queueing signals. Call it first: until then, a signal ends the process. terminate may already
+// hold a SIGTERM.
+func CatchSignals(terminate chan os.Signal) *Signals {
 	s := &Signals{
-		terminate: make(chan os.Signal, 8),
+		terminate: terminate,
 		interrupt: make(chan os.Signal, 8),
 		child:     make(chan os.Signal, 1),
 		other:     make(chan os.Signal, 128),
@@ -45,7 +46,6 @@ func CatchSignals() *Signals {
 			s.inheritedIgnored = append(s.inheritedIgnored, sig)
 		}
 	}
-	s.catch(unix.SIGTERM)
 	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
 		if !slices.Contains(uncaught, os.Signal(sig)) {
 			s.catch(sig)
@@ -86,4 +86,4 @@ func (s *Signals) bequeath(start func()) {
 
 // OutliveSignals is for our helper processes, whose life only the init may end. A tool or a script that signals a
 // whole process tree must not cost the profile or the app's exit status.
-func OutliveSignals() { CatchSignals() }
+func OutliveSignals() { CatchSignals(make(chan os.Signal, 1)) }

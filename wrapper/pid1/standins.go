@@ -20,7 +20,7 @@ import (
 // RunGate waits for the init's order and becomes the app. If the init turns it away, it leaves without a word:
 // the init has said why.
 func RunGate(address string, log *slog.Logger) int {
-	signals := CatchSignals() // Also undoes whatever the tool left ignored.
+	signals := CatchSignals(make(chan os.Signal, 1)) // Also undoes whatever the tool left ignored.
 	conn, err := dialInit(address, roleGate)
 	if err != nil {
 		return ExitSetup

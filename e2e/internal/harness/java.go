@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -54,6 +55,18 @@ func PrintJFR(t testing.TB, events string, files ...string) string {
 		all.Write(output)
 	}
 	return all.String()
+}
+
+var jfrSampleTime = regexp.MustCompile(`"startTime": "([^"]+)"`)
+
+// JFRSampleTimes has the JDK's reader list when each CPU sample of a file was taken, to the nanosecond.
+func JFRSampleTimes(t testing.TB, file string) (times []string) {
+	t.Helper()
+	reader := exec.Command(JDKTool(t, "jfr"), "-J-XX:TieredStopAtLevel=1", "print", "--json", "--stack-depth", "0", "--events", "jdk.ExecutionSample", file)
+	for _, match := range jfrSampleTime.FindAllStringSubmatch(MustRun(t, reader), -1) {
+		times = append(times, match[1])
+	}
+	return times
 }
 
 // RequireHotMethod fails unless the JDK's reader finds the app's work in the files.

@@ -1,9 +1,11 @@
 package harness
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -83,6 +85,35 @@ func (c *Container) SignalProcess(prefix string, sig syscall.Signal) {
 func (c *Container) AwaitGone(process Process) {
 	c.t.Helper()
 	Eventually(c.t, "the end of "+process.CommandLine, func() bool { return syscall.Kill(process.HostPID, 0) != nil })
+}
+
+// AwaitInit returns the moment that PID 1 is profwrap and has a handler for SIGTERM. Before that the kernel drops it.
+func (c *Container) AwaitInit() {
+	c.t.Helper()
+	caught := regexp.MustCompile(`(?s)^Name:\tprofwrap\n.*\nSigCgt:\t\w{12}[4-7c-f]\w{3}\n`)
+	for limit := time.Now().Add(Patience); ; time.Sleep(100 * time.Microsecond) {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.command.Process.Pid))
+		require.True(c.t, err == nil && time.Now().Before(limit), "profwrap did not start")
+		if caught.Match(status) {
+			return
+		}
+	}
+}
+
+// Storm sends PID 1 the signals, over and over, until the returned function is called or it has exited.
+func (c *Container) Storm(signals ...syscall.Signal) (calm func()) {
+	ctx, calm := context.WithTimeout(c.t.Context(), Patience)
+	go func() {
+		for ctx.Err() == nil {
+			for _, sig := range signals {
+				if c.command.Process.Signal(sig) != nil {
+					return
+				}
+			}
+			time.Sleep(100 * time.Microsecond) // It leaves the machine time for the rest of the test.
+		}
+	}()
+	return calm
 }
 
 // SignalUntilExit sends PID 1 a signal every millisecond, so that one meets each step that is left.

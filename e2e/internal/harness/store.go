@@ -96,6 +96,16 @@ func (s Store) Run(name string) Run {
 	return run
 }
 
+// OnlyRun is Run for a store with one run named "run", to which its id may have been added.
+func (s Store) OnlyRun() Run {
+	s.t.Helper()
+	manifests := slices.DeleteFunc(s.Names(), func(name string) bool {
+		return !strings.HasPrefix(name, "run") || !strings.HasSuffix(name, manifest.ManifestSuffix)
+	})
+	require.Len(s.t, manifests, 1, s.Names())
+	return s.Run(strings.TrimSuffix(manifests[0], manifest.ManifestSuffix))
+}
+
 // States maps each file's name to its state.
 func (r Run) States() map[string]manifest.State {
 	states := map[string]manifest.State{}

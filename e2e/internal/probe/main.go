@@ -2,6 +2,7 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 	"os/signal"
@@ -19,6 +20,8 @@ func main() {
 	case "orphans":
 		count, _ := strconv.Atoi(os.Args[2])
 		leaveOrphans(count)
+	case "hog":
+		hog()
 	case "job":
 		foreground, err := unix.IoctlGetInt(0, unix.TIOCGPGRP)
 		fmt.Printf("leader=%t foreground=%t\n", unix.Getpgrp() == os.Getpid(), err == nil && foreground == unix.Getpgrp())
@@ -39,6 +42,15 @@ func printSignals() {
 			}
 		case <-terminate:
 			os.Exit(42)
+		}
+	}
+}
+
+// hog takes a mebibyte for each line on stdin.
+func hog() {
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		if _, err := unix.Mmap(-1, 0, 1<<20, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE); err != nil {
+			panic(err)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.lang.management.ManagementFactory;
+import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -29,6 +30,11 @@ public class Work {
                         hoard.add(new byte[1 << 20]);
                     }
                     System.out.println("hoarded");
+                    break;
+                case "crash":
+                    Field field = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
+                    field.setAccessible(true);
+                    field.getType().getMethod("putAddress", long.class, long.class).invoke(field.get(null), 0L, 0L);
                     break;
                 case "exit":
                     System.exit(Integer.parseInt(words[1]));

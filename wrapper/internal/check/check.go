@@ -35,7 +35,7 @@ type checker struct {
 }
 
 // Run takes the arguments after the verb, and returns the exit code.
-func Run(args []string, out io.Writer) int {
+func Run(args []string, out, _ io.Writer) int {
 	if len(args) > 0 && (args[0] == "-h" || args[0] == "--help") {
 		fmt.Fprintln(out, "Usage: profwrap check [-- COMMAND...]\n\nPrints the settings, tries the profiler on a stand-in for COMMAND, and writes a probe object.\nCOMMAND itself is not run. The exit code is 1 if something would fail.")
 		return 0
