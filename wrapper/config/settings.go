@@ -12,6 +12,7 @@ import (
 	"github.com/kelseyhightower/envconfig"
 
 	"profwrap/uploaders"
+	"profwrap/wrapper/executors"
 	"profwrap/wrapper/internal/problem"
 )
 
@@ -51,7 +52,7 @@ type Settings struct {
 	Delay         Setting[time.Duration]
 	Duration      Setting[time.Duration]
 	Fraction      Setting[float64]
-	Executors     Setting[Executors]
+	Executors     Setting[executors.Set]
 	Collect       Setting[[]string]
 	MemoryTrigger Setting[float64]             `split_words:"true"`
 	DumpOn        Setting[map[DumpReason]bool] `split_words:"true"`
@@ -94,7 +95,7 @@ func Defaults(profilers []string) *Settings {
 			"stop recording after this long; the app runs on"),
 		Fraction: define("FRACTION", parseShare, "1",
 			"the share of containers that record, such as 0.1; the first executor of a Spark job always does"),
-		Executors: define("EXECUTORS", ParseExecutors, "",
+		Executors: define("EXECUTORS", parseExecutors, "",
 			"the Spark executors that record, such as driver,1,4-7; it replaces FRACTION").shown("all"),
 		Collect: define("COLLECT", parseGlobs, "",
 			"globs of the app's own files to upload at the end, separated by commas"),

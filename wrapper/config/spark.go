@@ -5,19 +5,14 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"math"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
+	"profwrap/wrapper/executors"
 	"profwrap/wrapper/internal/problem"
 	"profwrap/wrapper/manifest"
 )
-
-// Driver is the executor id of a Spark driver.
-const Driver = "driver"
 
 // SparkOf reads the ids that Spark gives its pods. It is nil outside Spark.
 func SparkOf(getenv func(string) string) *manifest.Spark {
@@ -26,7 +21,7 @@ func SparkOf(getenv func(string) string) *manifest.Spark {
 		return nil
 	}
 	if spark.ExecutorID == "" {
-		spark.ExecutorID = Driver
+		spark.ExecutorID = executors.Driver
 	}
 	return &spark
 }
@@ -35,7 +30,7 @@ func defaultNameFor(spark *manifest.Spark) string {
 	switch {
 	case spark == nil:
 		return defaultName
-	case spark.ExecutorID == Driver:
+	case spark.ExecutorID == executors.Driver:
 		return "%q{SPARK_APPLICATION_ID}/driver_%h_%t"
 	}
 	return "%q{SPARK_APPLICATION_ID}/exec-%q{SPARK_EXECUTOR_ID}_%h_%t"
@@ -45,7 +40,7 @@ func defaultNameFor(spark *manifest.Spark) string {
 func (s *Settings) Picks(host string, getenv func(string) string) bool {
 	id := getenv("SPARK_EXECUTOR_ID")
 	if s.Executors.IsSet() {
-		return s.Executors.Value.Has(cmp.Or(id, Driver))
+		return s.Executors.Value.Has(cmp.Or(id, executors.Driver))
 	}
 	fraction := s.Fraction.Value
 	if number, err := strconv.Atoi(id); err == nil && number > 0 {
@@ -73,53 +68,10 @@ func parseShare(text string) (float64, error) {
 	return share, nil
 }
 
-// Executors is a set of Spark executor ids.
-type Executors struct {
-	driver bool
-	ranges [][2]int
-}
-
-var (
-	rangeDash    = regexp.MustCompile(`\s*(-|–|\.\.)\s*`)
-	executorTerm = regexp.MustCompile(`^(\d{1,9})(-(\d{0,9}))?$`)
-)
-
-// ParseExecutors reads a list such as driver,1,4-7. A range may have no end.
-func ParseExecutors(text string) (Executors, error) {
-	var set Executors
-	for _, term := range splitList(rangeDash.ReplaceAllString(text, "-")) {
-		match := executorTerm.FindStringSubmatch(term)
-		switch {
-		case term == Driver:
-			set.driver = true
-			continue
-		case term == "all":
-			set.driver, set.ranges = true, append(set.ranges, [2]int{0, math.MaxInt})
-			continue
-		case match == nil:
-			return set, problem.New(fmt.Errorf("%q is no executor id or range", term), "write a list like driver,1,4-7")
-		}
-		first, _ := strconv.Atoi(match[1])
-		last := first
-		if match[2] != "" {
-			last, _ = strconv.Atoi(cmp.Or(match[3], strconv.Itoa(math.MaxInt)))
-		}
-		if last < first {
-			return set, problem.New(fmt.Errorf("the range %s is empty", term), "put the lower id first")
-		}
-		set.ranges = append(set.ranges, [2]int{first, last})
-	}
-	if !set.driver && len(set.ranges) == 0 {
-		return set, problem.New(errors.New("names no executor"), "write a list like driver,1,4-7")
-	}
-	return set, nil
-}
-
-// Has takes a number or "driver".
-func (e Executors) Has(id string) bool {
-	number, err := strconv.Atoi(id)
+func parseExecutors(text string) (executors.Set, error) {
+	set, err := executors.Parse(Unquote(text))
 	if err != nil {
-		return e.driver && id == Driver
+		err = problem.New(err, "write a list like driver,1,4-7")
 	}
-	return slices.ContainsFunc(e.ranges, func(bounds [2]int) bool { return bounds[0] <= number && number <= bounds[1] })
+	return set, err
 }

@@ -54,7 +54,7 @@ func TestFractionOutsideSparkGoesByHostName(t *testing.T) {
 
 func TestExecutorListsHoldWhatTheyName(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		named := map[string]bool{Driver: true}
+		named := map[string]bool{"driver": true}
 		terms := []string{"Driver"}
 		for _, first := range rapid.SliceOf(rapid.IntRange(1, 30)).Draw(t, "starts") {
 			last := first + rapid.IntRange(0, 3).Draw(t, "length")
@@ -63,9 +63,9 @@ func TestExecutorListsHoldWhatTheyName(t *testing.T) {
 				named[fmt.Sprint(id)] = true
 			}
 		}
-		set, err := ParseExecutors(strings.Join(terms, rapid.SampledFrom([]string{",", ", ", " "}).Draw(t, "separator")))
+		set, err := parseExecutors(strings.Join(terms, rapid.SampledFrom([]string{",", ", ", " "}).Draw(t, "separator")))
 		require.NoError(t, err)
-		id := rapid.OneOf(rapid.Just(Driver), rapid.StringMatching(`[1-3]?[0-9]`)).Draw(t, "id")
+		id := rapid.OneOf(rapid.Just("driver"), rapid.StringMatching(`[1-3]?[0-9]`)).Draw(t, "id")
 		require.Equal(t, named[id], set.Has(id))
 	})
 }
