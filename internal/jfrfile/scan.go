@@ -40,10 +40,14 @@ type span struct {
 func (s span) mask() []byte {
 	var mask []byte
 	padding := int(s.end-s.start) - s.characters
-	for range s.characters {
-		digits := min(padding, 2)
+	for left := s.characters; left > 0; left-- {
+		digits := padding / left // Spread evenly, so that none is longer than the longest that was there.
 		padding -= digits
-		mask = append(mask, []string{"*", "\xaa\x00", "\xaa\x80\x00"}[digits]...)
+		mask = append(mask, '*')
+		for range digits {
+			mask[len(mask)-1] |= 0x80
+			mask = append(mask, 0)
+		}
 	}
 	return mask
 }
