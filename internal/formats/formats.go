@@ -140,11 +140,16 @@ func checkZip(file *io.SectionReader) Verdict {
 
 func checkXML(file *io.SectionReader) Verdict {
 	decoder := xml.NewDecoder(file)
-	for {
-		if _, err := decoder.Token(); errors.Is(err, io.EOF) {
+	for hasElement := false; ; {
+		token, err := decoder.Token()
+		switch {
+		case errors.Is(err, io.EOF) && hasElement: // The decoder also takes a file that ends after its prolog.
 			return Judge(nil)
-		} else if err != nil {
+		case err != nil:
 			return Judge(errors.New("the XML is malformed or cut short"))
+		}
+		if _, ends := token.(xml.EndElement); ends {
+			hasElement = true
 		}
 	}
 }
