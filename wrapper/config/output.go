@@ -57,7 +57,7 @@ func ParseOutput(text string) (Output, error) {
 		return Output{}, problem.New(errors.New("is a URL, not a name"), "put the URL in PROFWRAP_DESTINATION")
 	}
 	for _, found := range placeholder.FindAllString(text, -1) {
-		if len(found) <= 2 && !slices.Contains([]string{"%h", "%p", "%t", "%%"}, found) {
+		if !strings.HasPrefix(found, "%q{") && !slices.Contains([]string{"%h", "%p", "%t", "%%"}, found) {
 			return Output{}, problem.New(fmt.Errorf("%q is not a placeholder", found), "use %h, %p, %t, %q{VAR}, or %% for a percent sign")
 		}
 	}

@@ -86,7 +86,8 @@ func Unquote(text string) string {
 }
 
 var (
-	secretOption = regexp.MustCompile(`(?i)((?:password|passwd|secret|token|key|sig)[\w.-]*=|--?[\w-]*(?:password|secret|token|key) +)[^\s,;&'"]+`)
+	// secretOption takes a run of flags, or a switch such as --use-key would pass the next flag off as its value.
+	secretOption = regexp.MustCompile(`(?i)((?:password|passwd|secret|token|key|sig)[\w.-]*=|(?:--?[\w-]*(?:password|secret|token|key) +)+)[^\s,;&'"]+`)
 	// wholePassword goes on through the characters that end other secrets, since people put them in passwords.
 	wholePassword = regexp.MustCompile(`(?i)(password=)[^\s,]+`)
 	urlPassword   = regexp.MustCompile(`(://[^/\s:@]*:)[^/\s@]+@`)
