@@ -99,6 +99,8 @@ func (o *options) add(key, value string) error {
 		return problem.New(errors.New("is profwrap's to set"), reserved[key])
 	case value == "":
 		return problem.New(errors.New("has no value"), "write options as name=value, such as settings=profile,stackdepth=512")
+	case !isEventSetting && !canBeQuoted(value):
+		return problem.New(errors.New("has a value that cannot be passed to a JVM"), "use one line, one kind of quote, and no backslash at the end")
 	case key == "name":
 		o.name = value
 	case key == "settings":
@@ -121,6 +123,12 @@ func (o *options) add(key, value string) error {
 		return problem.New(errors.New("is not known"), "use an option of JFR.start or JFR.configure, or an event's setting such as jdk.ThreadPark#threshold=5ms")
 	}
 	return nil
+}
+
+// canBeQuoted allows for jcmd's syntax, which has no way to escape a line end, a closing quote or a backslash.
+func canBeQuoted(value string) bool {
+	hasBothQuotes := strings.Contains(value, `"`) && strings.Contains(value, "'")
+	return !hasBothQuotes && !strings.ContainsAny(value, "\n\x00") && !strings.HasSuffix(value, `\`)
 }
 
 func addChecked(list *[]string, key, value string, valid *regexp.Regexp) error {
