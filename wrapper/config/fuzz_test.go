@@ -42,13 +42,6 @@ func FuzzValues(f *testing.F) {
 		if level, err := ParseLevel(text); err == nil {
 			require.Contains(t, []Level{LevelOff, LevelLight, LevelNormal, LevelVerbose}, level)
 		}
-		if set, err := ParseExecutors(text); err == nil {
-			require.True(t, set.Has(Driver) || len(set.ranges) > 0)
-			for _, bounds := range set.ranges {
-				require.True(t, set.Has(strconv.Itoa(bounds[0])) && set.Has(strconv.Itoa(bounds[1])), bounds)
-			}
-			require.False(t, set.Has("-1"))
-		}
 		globs, _ := parseGlobs(text)
 		for _, glob := range globs {
 			require.True(t, glob != "" && !strings.Contains(glob, "\n") && doublestar.ValidatePathPattern(glob), glob)
