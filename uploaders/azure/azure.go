@@ -30,7 +30,7 @@ type store struct {
 
 // Open picks the first credential that fits the destination's account: a SAS in its URL,
 // AZURE_STORAGE_CONNECTION_STRING, AZURE_STORAGE_KEY, AZURE_STORAGE_SAS_TOKEN, the default credential chain.
-func Open(_ context.Context, destination uploaders.Destination) (uploaders.Store, error) {
+func Open(_ context.Context, destination uploaders.Destination) (uploaders.Browser, error) {
 	silenceSDK()
 	transport, err := web.NewTransport()
 	if err != nil {
@@ -57,6 +57,10 @@ func (s *store) Create(ctx context.Context, name string, body uploaders.Body) er
 	if body.Size() > parts.MinSize {
 		return s.putBlocks(ctx, object, body)
 	}
+	return s.putWhole(ctx, object, body, ifAbsent())
+}
+
+func (s *store) putWhole(ctx context.Context, object *blockblob.Client, body uploaders.Body, conditions *blob.AccessConditions) error {
 	whole := parts.Whole(body)
 	sum, err := whole.Sum(md5.New())
 	if err != nil {
@@ -64,7 +68,7 @@ func (s *store) Create(ctx context.Context, name string, body uploaders.Body) er
 	}
 	_, err = object.Upload(ctx, streaming.NopCloser(whole.Reader()), &blockblob.UploadOptions{
 		TransactionalValidation: blob.TransferValidationTypeMD5(sum),
-		AccessConditions:        ifAbsent(),
+		AccessConditions:        conditions,
 	})
 	return s.explain(err)
 }

@@ -24,7 +24,7 @@ type store struct {
 }
 
 // Open returns the store for a directory, which is made when the first file is.
-func Open(_ context.Context, destination uploaders.Destination) (uploaders.Store, error) {
+func Open(_ context.Context, destination uploaders.Destination) (uploaders.Browser, error) {
 	root, err := filepath.Abs(filepath.FromSlash(destination.Prefix))
 	if err != nil {
 		return nil, explain(destination.Prefix, err)
@@ -34,12 +34,19 @@ func Open(_ context.Context, destination uploaders.Destination) (uploaders.Store
 
 func (s *store) URL(name string) string { return filepath.Join(s.root, filepath.FromSlash(name)) }
 
-func (s *store) Create(ctx context.Context, name string, body uploaders.Body) error {
+func checkName(name string) error {
 	if err := uploaders.CheckName(name); err != nil {
 		return err
 	}
 	if !filepath.IsLocal(filepath.FromSlash(name)) {
 		return &uploaders.Error{Cause: name + " cannot be a file's name on this system", Remedy: "choose another name", Permanent: true}
+	}
+	return nil
+}
+
+func (s *store) Create(ctx context.Context, name string, body uploaders.Body) error {
+	if err := checkName(name); err != nil {
+		return err
 	}
 	// Some FUSE mounts send the whole file only when it is closed.
 	ctx, dog := watch.Transfer(watch.Assembling(ctx, body.Size()))

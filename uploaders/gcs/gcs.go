@@ -38,7 +38,7 @@ type store struct {
 }
 
 // Open uses Application Default Credentials, or none where STORAGE_EMULATOR_HOST is set.
-func Open(ctx context.Context, destination uploaders.Destination) (uploaders.Store, error) {
+func Open(ctx context.Context, destination uploaders.Destination) (uploaders.Browser, error) {
 	transport, err := web.NewTransport()
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func Open(ctx context.Context, destination uploaders.Destination) (uploaders.Sto
 	}
 	// Without WithoutAuthentication the SDK would look for credentials now, on the network too.
 	client, err := storage.NewClient(context.WithoutCancel(ctx), option.WithHTTPClient(httpClient),
-		option.WithoutAuthentication(), option.WithLogger(slog.New(slog.DiscardHandler)))
+		option.WithoutAuthentication(), storage.WithJSONReads(), option.WithLogger(slog.New(slog.DiscardHandler)))
 	if err != nil {
 		return nil, &uploaders.Error{
 			Cause:     "the Google Cloud Storage settings are not valid",

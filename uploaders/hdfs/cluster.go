@@ -18,9 +18,8 @@ func (c cluster) makeFolder(ctx context.Context, path string, mode fs.FileMode) 
 	return c.ask(ctx, "mkdirs", message{}.text(1, path).nested(2, message{}.number(1, uint64(mode))).flag(3, withParents))
 }
 
-// rename is atomic, and fails if to exists.
-func (c cluster) rename(ctx context.Context, from, to string) error {
-	const overwrite = false
+// rename is atomic, and without overwrite fails if to exists.
+func (c cluster) rename(ctx context.Context, from, to string, overwrite bool) error {
 	_, err := c.ask(ctx, "rename2", message{}.text(1, from).text(2, to).flag(3, overwrite))
 	return err
 }

@@ -18,7 +18,8 @@ const (
 	retriableException = "org.apache.hadoop.ipc.RetriableException"
 	existsException    = "org.apache.hadoop.fs.FileAlreadyExistsException"
 
-	nameRemedy = "choose a shorter, plainer name, with no colon"
+	cannotWrite = "cannot write to HDFS: "
+	nameRemedy  = "choose a shorter, plainer name, with no colon"
 )
 
 func permanent(cause, remedy string) *uploaders.Error {
@@ -50,7 +51,7 @@ func (s *store) explain(err error) *uploaders.Error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		cause = failure.Err
 	}
-	failure := &uploaders.Error{Cause: "cannot write to HDFS: " + oneLine(cause.Error()), Err: err}
+	failure := &uploaders.Error{Cause: cannotWrite + oneLine(cause.Error()), Err: err}
 	_, isNetwork := errors.AsType[net.Error](cause)
 	_, isDNS := errors.AsType[*net.DNSError](err)
 	switch {

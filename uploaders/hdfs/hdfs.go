@@ -23,7 +23,7 @@ type store struct {
 }
 
 // Open returns the store for a directory in HDFS, which is made when the first file is.
-func Open(_ context.Context, destination uploaders.Destination) (uploaders.Store, error) {
+func Open(_ context.Context, destination uploaders.Destination) (uploaders.Browser, error) {
 	config, err := loadConfig()
 	if err != nil {
 		return nil, err
@@ -46,6 +46,10 @@ func Open(_ context.Context, destination uploaders.Destination) (uploaders.Store
 func (s *store) URL(name string) string { return s.destination.URL(name) }
 
 func (s *store) Create(ctx context.Context, name string, body uploaders.Body) error {
+	return s.put(ctx, name, body, false)
+}
+
+func (s *store) put(ctx context.Context, name string, body uploaders.Body, overwrite bool) error {
 	key, err := s.destination.Key(name)
 	if err != nil {
 		return err
@@ -66,7 +70,7 @@ func (s *store) Create(ctx context.Context, name string, body uploaders.Body) er
 	temporary := path.Join(path.Dir(final), ".profwrap-"+rand.Text()+".tmp")
 	// The library takes no context, and closing its connections does not end a request to a key server.
 	written := make(chan error, 1)
-	go func() { written <- s.write(ctx, dog, active, temporary, final, body) }()
+	go func() { written <- s.write(ctx, dog, active, temporary, final, body, overwrite) }()
 	select {
 	case err = <-written:
 	case <-ctx.Done():
@@ -81,7 +85,7 @@ func (s *store) Create(ctx context.Context, name string, body uploaders.Body) er
 	}
 
 	dog.Feed()
-	if err = s.cluster.rename(ctx, temporary, final); err == nil {
+	if err = s.cluster.rename(ctx, temporary, final, overwrite); err == nil {
 		return nil
 	}
 	defer s.discard(ctx, temporary)

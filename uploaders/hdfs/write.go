@@ -20,22 +20,27 @@ import (
 // The library keeps only a few packets unacknowledged, so what it has taken is a fair measure of progress.
 const packetSize = 64 << 10
 
-// write stores body as temporary, unless final is taken already. Its connections close when ctx ends.
-func (s *store) write(ctx context.Context, dog *watch.Dog, nameNode, temporary, final string, body uploaders.Body) error {
+// connect returns a client whose connections close when ctx ends.
+func (s *store) connect(ctx context.Context, nameNode string) (*gohdfs.Client, error) {
 	options := gohdfs.ClientOptionsFromConf(s.config.values)
 	options.Addresses, options.User = []string{nameNode}, s.cluster.user
 	options.NamenodeDialFunc = func(_ context.Context, _, address string) (net.Conn, error) { return dial(ctx, address) }
 	options.DatanodeDialFunc = options.NamenodeDialFunc
-	client, err := gohdfs.NewClient(options)
+	return gohdfs.NewClient(options)
+}
+
+// write stores body as temporary, unless final is taken already and has to stay.
+func (s *store) write(ctx context.Context, dog *watch.Dog, nameNode, temporary, final string, body uploaders.Body, overwrite bool) error {
+	client, err := s.connect(ctx, nameNode)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 
 	// This only saves sending the file. It is the rename that guards the name.
-	if _, err := client.Stat(final); err == nil {
+	if _, err := client.Stat(final); err == nil && !overwrite {
 		return uploaders.ErrExists
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := checkReplicated(client, path.Dir(final)); err != nil {

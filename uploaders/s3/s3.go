@@ -39,7 +39,7 @@ type store struct {
 }
 
 // Open reads the AWS SDK's standard variables and files.
-func Open(ctx context.Context, destination uploaders.Destination) (uploaders.Store, error) {
+func Open(ctx context.Context, destination uploaders.Destination) (uploaders.Browser, error) {
 	transport, err := web.NewTransport()
 	if err != nil {
 		return nil, err
@@ -93,6 +93,10 @@ func (s *store) Create(ctx context.Context, name string, body uploaders.Body) er
 	if body.Size() > parts.MinSize {
 		return s.putParts(ctx, key, parts.Split(body), body.Size())
 	}
+	return s.putWhole(ctx, key, body, new("*"))
+}
+
+func (s *store) putWhole(ctx context.Context, key string, body uploaders.Body, ifNoneMatch *string) error {
 	whole := parts.Whole(body)
 	sum, err := s.checksum(whole)
 	if err != nil {
@@ -100,7 +104,7 @@ func (s *store) Create(ctx context.Context, name string, body uploaders.Body) er
 	}
 	return s.call(func(region func(*s3.Options)) error {
 		_, err := s.client.PutObject(ctx, &s3.PutObjectInput{
-			Bucket: &s.destination.Bucket, Key: &key, IfNoneMatch: new("*"),
+			Bucket: &s.destination.Bucket, Key: &key, IfNoneMatch: ifNoneMatch,
 			Body: whole.Reader(), ContentLength: &whole.Size, ContentMD5: sum.md5, ChecksumCRC32C: sum.crc32c,
 		}, region)
 		return err

@@ -22,7 +22,7 @@ import (
 
 func TestHDFS(t *testing.T) {
 	server := testservers.HDFS(t)
-	for _, group := range []cases{contract, hdfsCases, hdfsFaultCases} {
+	for _, group := range []cases{contract, browseCases, hdfsCases, hdfsFaultCases} {
 		group.run(t, server)
 	}
 }
@@ -68,6 +68,10 @@ var hdfsCases = cases{
 		p.admin(t, testservers.DropBox)
 		require.NoError(t, create(t, store, "small", small))
 		p.requireHolds(t, "small", small)
+
+		browser := browse(t, p.destination(), p.server.Env())
+		requireExplained(t, browser.List(t.Context(), "", nil), true, `user "profiler" read`)
+		assert.Equal(t, small, read(t, browser, "small"))
 	},
 
 	"unfit_places": func(t *testing.T, p place) {

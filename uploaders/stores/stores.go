@@ -13,7 +13,7 @@ import (
 	"profwrap/uploaders/s3"
 )
 
-var backEnds = map[uploaders.Kind]func(context.Context, uploaders.Destination) (uploaders.Store, error){
+var backEnds = map[uploaders.Kind]func(context.Context, uploaders.Destination) (uploaders.Browser, error){
 	uploaders.Dir:   dir.Open,
 	uploaders.S3:    s3.Open,
 	uploaders.GCS:   gcs.Open,
@@ -24,6 +24,11 @@ var backEnds = map[uploaders.Kind]func(context.Context, uploaders.Destination) (
 // Open reads the environment but does not touch the network, so its errors are permanent, and trouble that may pass
 // comes from Create. The store makes one attempt per call: wrap it with uploaders.WithRetry.
 func Open(ctx context.Context, destination uploaders.Destination) (uploaders.Store, error) {
+	return OpenBrowser(ctx, destination)
+}
+
+// OpenBrowser is Open for those who read too.
+func OpenBrowser(ctx context.Context, destination uploaders.Destination) (uploaders.Browser, error) {
 	open, ok := backEnds[destination.Kind]
 	if !ok {
 		return nil, &uploaders.Error{

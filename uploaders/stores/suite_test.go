@@ -29,14 +29,17 @@ func (c cases) run(t *testing.T, server *testservers.Server) {
 	}
 }
 
-func TestDirectory(t *testing.T) { contract.run(t, nil) }
+func TestDirectory(t *testing.T) {
+	contract.run(t, nil)
+	browseCases.run(t, nil)
+}
 
 func TestS3(t *testing.T)    { runAll(t, testservers.MinIO(t), credentialCases, s3Cases) }
 func TestGCS(t *testing.T)   { runAll(t, testservers.FakeGCS(t), gcsCases) }
 func TestAzure(t *testing.T) { runAll(t, testservers.Azurite(t), credentialCases, azureCases) }
 
 func runAll(t *testing.T, server *testservers.Server, own ...cases) {
-	for _, group := range append([]cases{contract, networkCases, faultCases}, own...) {
+	for _, group := range append([]cases{contract, browseCases, browseWebCases, networkCases, faultCases}, own...) {
 		group.run(t, server)
 	}
 }

@@ -1,0 +1,131 @@
+package hdfs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	gohdfs "github.com/colinmarc/hdfs/v2"
+
+	"profwrap/uploaders"
+)
+
+func (s *store) List(ctx context.Context, prefix string, visit func(uploaders.Object) error) error {
+	prefix, err := s.destination.KeyPrefix(prefix)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	client, err := s.connectToActive(ctx)
+	if err != nil {
+		return s.explainReading(ctx, err)
+	}
+	defer client.Close()
+	folder, start := path.Split(prefix)
+	return s.walk(ctx, client, folder, start, visit)
+}
+
+func (s *store) walk(ctx context.Context, client *gohdfs.Client, folder, start string, visit func(uploaders.Object) error) error {
+	if info, err := client.Stat(path.Join("/", folder)); err == nil && !info.IsDir() {
+		return nil
+	}
+	entries, err := client.ReadDir(path.Join("/", folder))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return s.explainReading(ctx, err)
+	}
+	for _, entry := range entries {
+		switch key := folder + entry.Name(); {
+		case !strings.HasPrefix(entry.Name(), start):
+		case entry.IsDir():
+			err = s.walk(ctx, client, key+"/", "", visit)
+		default:
+			err = s.destination.Visit(uploaders.Object{Name: key, Bytes: entry.Size(), Modified: entry.ModTime()}, visit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	key, err := s.destination.Key(name)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	client, err := s.connectToActive(ctx)
+	if err != nil {
+		defer cancel()
+		return nil, s.explainReading(ctx, err)
+	}
+	d := &download{
+		explain: func(err error) error { return s.explainReading(ctx, err) },
+		hangUp:  func() { _ = client.Close(); cancel() }, // A reader has nothing to lose.
+	}
+	switch d.file, err = client.Open("/" + key); {
+	case errors.Is(err, fs.ErrNotExist), err == nil && d.file.Stat().IsDir():
+		err = uploaders.ErrNotFound
+	case err != nil:
+		err = d.explain(err)
+	default:
+		return d, nil
+	}
+	d.hangUp()
+	return nil, err
+}
+
+type download struct {
+	file    *gohdfs.FileReader
+	explain func(error) error
+	hangUp  func()
+}
+
+func (d *download) Read(p []byte) (int, error) {
+	n, err := d.file.Read(p)
+	if err == nil || errors.Is(err, io.EOF) && errors.Unwrap(err) == nil { // A wrapped one is a lost connection.
+		return n, err
+	}
+	return n, d.explain(err)
+}
+
+func (d *download) Close() error {
+	defer d.hangUp()
+	return d.file.Close()
+}
+
+func (s *store) Replace(ctx context.Context, name string, content []byte) error {
+	ctx, cancel := context.WithCancel(ctx) // Which closes the connections.
+	defer cancel()
+	return s.put(ctx, name, bytes.NewReader(content), true)
+}
+
+// connectToActive asks about the root, which anyone may, and which a standby refuses to answer.
+func (s *store) connectToActive(ctx context.Context) (*gohdfs.Client, error) {
+	active, err := s.cluster.ask(ctx, "getFileInfo", message{}.text(1, "/"))
+	if err != nil {
+		return nil, err
+	}
+	return s.connect(ctx, active)
+}
+
+func (s *store) explainReading(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		err = errors.Join(context.Cause(ctx), ctx.Err())
+	}
+	failure := *s.explain(err)
+	failure.Cause = strings.Replace(failure.Cause, cannotWrite, "cannot read from HDFS: ", 1)
+	if failure.Remedy == s.accessRemedy() {
+		failure.Remedy = fmt.Sprintf("let the user %q read in %s, or set HADOOP_USER_NAME to one who may", s.cluster.user, s.destination)
+	}
+	return &failure
+}
