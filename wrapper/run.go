@@ -14,6 +14,7 @@ import (
 	"profwrap/internal/version"
 	"profwrap/wrapper/config"
 	"profwrap/wrapper/internal/check"
+	"profwrap/wrapper/internal/ctl"
 	"profwrap/wrapper/internal/install"
 	"profwrap/wrapper/internal/link"
 	"profwrap/wrapper/internal/logging"
@@ -28,6 +29,7 @@ import (
 // verbs are short-lived commands. Each takes the arguments after its name, and returns the exit code.
 var verbs = map[string]func(args []string, stdout, stderr io.Writer) int{
 	"check":   check.Run,
+	"ctl":     ctl.Run,
 	"install": install.Run,
 }
 

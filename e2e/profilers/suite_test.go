@@ -176,6 +176,7 @@ var scenarios = map[string]func(*testing.T, subject){
 		container.Send("exit 7")
 		assert.Len(t, s.finish(t, box, container, 7).Profiles, 1)
 	},
+	"steered": steered,
 	"check": func(t *testing.T, s subject) {
 		result := s.box(t).Run(append([]string{"check", "--"}, s.app...)...)
 		assert.Equal(t, 0, result.Code)

@@ -12,6 +12,7 @@ type DumpReason string
 const (
 	DumpOnMemory DumpReason = "memory"
 	DumpOnOOM    DumpReason = "oom"
+	DumpOnRemote DumpReason = "remote"
 )
 
 func parseDumpReasons(text string) (map[DumpReason]bool, error) {
@@ -20,7 +21,7 @@ func parseDumpReasons(text string) (map[DumpReason]bool, error) {
 		if word == "none" || word == "off" {
 			continue
 		}
-		reason, err := keywordParser(string(DumpOnMemory), string(DumpOnOOM))(word)
+		reason, err := keywordParser(string(DumpOnMemory), string(DumpOnOOM), string(DumpOnRemote))(word)
 		if err != nil {
 			return nil, err
 		}

@@ -120,8 +120,12 @@ func (v NameValues) fill(placeholder string) string {
 	case "%%":
 		return "%"
 	}
-	value := strings.TrimSpace(v.Getenv(placeholder[len("%q{") : len(placeholder)-1]))
-	if value == "" {
+	return NameValue(v.Getenv(placeholder[len("%q{") : len(placeholder)-1]))
+}
+
+// NameValue is a variable's value as it stands in a name.
+func NameValue(value string) string {
+	if value = strings.TrimSpace(value); value == "" {
 		return "unset"
 	}
 	return SafeLevel(value, maxValueInName)

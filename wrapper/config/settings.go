@@ -61,6 +61,7 @@ type Settings struct {
 	SpoolDir      Setting[string]              `split_words:"true"`
 	SpoolLimit    Setting[int64]               `split_words:"true"`
 	UploadLimit   Setting[int64]               `split_words:"true"`
+	ControlPoll   Setting[time.Duration]       `split_words:"true"`
 	Strict        Setting[bool]
 	LogLevel      Setting[slog.Level] `split_words:"true"`
 	LogFormat     Setting[string]     `split_words:"true"`
@@ -102,7 +103,7 @@ func Defaults(profilers []string) *Settings {
 		MemoryTrigger: define("MEMORY_TRIGGER", parseMemoryTrigger, "90%",
 			"cut and upload at once when memory use reaches this share of the limit; or off"),
 		DumpOn: define("DUMP_ON", parseDumpReasons, "",
-			"when to take a heap dump of a JVM or .NET: any of memory (at the trigger) and oom (the runtime's own)"),
+			"when to take a heap dump of a JVM or .NET: any of memory (at the trigger), oom (the runtime's own) and remote (profview set)"),
 		FlushTimeout: define("FLUSH_TIMEOUT", parseTimeout, "10m",
 			"the longest that the container stays alive after the app has exited"),
 		SignalHold: define("SIGNAL_HOLD", ParseDuration, "",
@@ -113,6 +114,8 @@ func Defaults(profilers []string) *Settings {
 			"the most that may wait there; beyond it the oldest segments go").shown("half the free space, at most 2Gi"),
 		UploadLimit: define("UPLOAD_LIMIT", parseSize, "",
 			"stop recording after this many bytes in one run").shown("none"),
+		ControlPoll: define("CONTROL_POLL", parsePoll, "off",
+			"how often to look in the store for requests from profview set, such as 30s"),
 		Strict: define("STRICT", parseBool, "false",
 			"exit 125 on a set-up problem instead of running the app unprofiled"),
 		LogLevel: define("LOG_LEVEL", parseLogLevel, "info",

@@ -139,6 +139,18 @@ func parseInterval(text string) (time.Duration, error) {
 	return interval, err
 }
 
+// parsePoll gives 0 for off.
+func parsePoll(text string) (time.Duration, error) {
+	if isOn, err := parseBool(text); err == nil && !isOn {
+		return 0, nil
+	}
+	period, err := ParseDuration(text)
+	if err == nil && period != 0 && period < time.Second {
+		err = problem.New(errors.New("shorter than the limit of 1s"), "each look is a request to the store; use a time like 30s")
+	}
+	return period, err
+}
+
 func parseTimeout(text string) (time.Duration, error) {
 	timeout, err := ParseDuration(text)
 	if err == nil && timeout == 0 {

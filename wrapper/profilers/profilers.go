@@ -52,6 +52,9 @@ type Traits struct {
 	WrapsApp bool
 	// Unbroken says that the tool records from the launch to the app's exit, and can be neither cut nor stopped.
 	Unbroken bool
+	// Fixed says why `profwrap ctl` and `profview set` cannot steer the tool. Caveat says how they fall short.
+	Fixed  error
+	Caveat string
 }
 
 // TraitsFor is Traits, allowing for nil.

@@ -65,10 +65,11 @@ func (s *session) watchRuntime(ctx context.Context) {
 	}
 }
 
-func (s *session) dump(ctx context.Context) {
+func (s *session) dump(ctx context.Context) error {
 	s.watchRuntime(ctx)
 	files, err := s.watcher.Dump(ctx)
-	if s.run.add(files, false); err != nil {
+	if s.run.add(files, false); err != nil && !errors.Is(err, postmortem.ErrNoRuntime) {
 		s.run.problem(slog.LevelError, err, "the dump is missing")
 	}
+	return err
 }

@@ -13,6 +13,7 @@ import (
 	"profwrap/wrapper/config"
 	"profwrap/wrapper/internal/problem"
 	"profwrap/wrapper/internal/spool"
+	"profwrap/wrapper/profilers/postmortem"
 )
 
 const (
@@ -57,7 +58,7 @@ func (s *session) guard(ctx context.Context) {
 func (s *session) stopAtBounds(ctx context.Context) bool {
 	err := s.checkBounds()
 	if err != nil {
-		s.halted = true
+		s.halted = err
 		s.run.problem(slog.LevelError, err, "recording stops, and the app runs on")
 		s.stop(ctx, true)
 	}
@@ -80,7 +81,9 @@ func (s *session) guardMemory(ctx context.Context) {
 	s.cut(ctx, true)
 	if s.settings.DumpOn.Value[config.DumpOnMemory] && time.Since(s.lastDump) >= memoryDumpGap {
 		s.lastDump = time.Now()
-		s.dump(ctx)
+		if err := s.dump(ctx); errors.Is(err, postmortem.ErrNoRuntime) {
+			s.run.problem(slog.LevelError, err, "the dump is missing")
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 
 // prepare does what can be done before the app runs, which for a wrapping profiler includes the launch.
 func (s *session) prepare(ctx context.Context) error {
-	if s.halted {
+	if s.halted != nil {
 		return nil
 	}
 	driver, known := ExpectedDriver(s.finder.drivers, s.settings, s.init.setup.Command)
@@ -41,8 +42,8 @@ func (s *session) prepare(ctx context.Context) error {
 	}
 	app, err := procs.Find(s.init.appPID())
 	if err != nil || !s.init.wasHeld.Load() {
-		s.halted = true
-		s.log.Warn("the app had to start before " + driver.Name + " was ready, and runs unprofiled")
+		s.halted = errors.New("the app had to start before " + driver.Name + " was ready, and runs unprofiled")
+		s.log.Warn(s.halted.Error())
 		return nil //nolint:nilerr // It has been said, and is no fault of the set-up.
 	}
 	s.target, s.driver, s.everFound = &app, driver, true

@@ -35,7 +35,7 @@ type recorder struct {
 	log      *slog.Logger
 	init     *initLink
 	appEnv   []string
-	store    uploaders.Store
+	store    uploaders.Browser
 	// group is nil if the cgroup cannot be read.
 	group           *cgroup.Group
 	earlierOOMKills uint64
@@ -66,9 +66,13 @@ func Run(settings *config.Settings, log *slog.Logger) {
 		r.nameRun()
 		r.run.salvage(ctx, settings, r.appEnv)
 		r.shipper.start(ctx)
-	} else if !r.record(ctx) {
-		r.run.spool.Remove()
-		return
+	} else {
+		session := newSession(r)
+		defer session.serveCtl(ctx)()
+		if !r.record(ctx, session) {
+			r.run.spool.Remove()
+			return
+		}
 	}
 	r.noteEnd()
 	r.run.collect(settings.Collect.Value)
@@ -163,11 +167,10 @@ func (r *recorder) readCgroup() (cgroup.Reading, bool) {
 }
 
 // record covers the app's life. It returns false if strict mode keeps the app from starting.
-func (r *recorder) record(ctx context.Context) bool {
+func (r *recorder) record(ctx context.Context, session *session) bool {
 	if warning := EphemeralWarning(r.settings.Destination.Value); warning != "" {
 		r.log.Warn(warning)
 	}
-	session := newSession(r)
 	strict := r.settings.Strict.Value
 	if err := session.prepare(ctx); err != nil {
 		session.halt(err)
@@ -189,6 +192,9 @@ func (r *recorder) record(ctx context.Context) bool {
 	r.init.startApp()
 	r.nameRun()
 	r.shipper.start(ctx)
+	if r.settings.ControlPoll.Value > 0 {
+		go session.poll(ctx)
+	}
 	session.follow(ctx)
 	return true
 }

@@ -8,11 +8,14 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/docker/go-units"
 
 	"profwrap/internal/formats"
 	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/ctl"
 	"profwrap/wrapper/internal/problem"
 	"profwrap/wrapper/internal/spool"
 	"profwrap/wrapper/manifest"
@@ -33,6 +36,7 @@ type run struct {
 	queuedBytes int64
 
 	warnOfDrops sync.Once
+	lastError   atomic.Pointer[ctl.Event]
 }
 
 // problem goes to the log and the manifest, once however often it recurs.
@@ -44,6 +48,9 @@ func (r *run) problem(level slog.Level, err error, consequence string) {
 			*problems = append(*problems, text)
 		}
 	})
+	if level >= slog.LevelWarn {
+		r.lastError.Store(&ctl.Event{Time: time.Now().UTC(), Text: text})
+	}
 	if isNew {
 		r.log.Log(context.Background(), level, text)
 	}

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"slices"
+	"sync/atomic"
 	"time"
 
 	"profwrap/wrapper/config"
+	"profwrap/wrapper/internal/ctl"
 	"profwrap/wrapper/internal/procs"
 	"profwrap/wrapper/profilers"
 	"profwrap/wrapper/profilers/catalog"
@@ -23,8 +23,6 @@ const (
 	scriptLag = 250 * time.Millisecond
 	// survivedSignal is when we take it that the app is not going to stop after all, and record again.
 	survivedSignal = 30 * time.Second
-	// searchWarning is how long we look for a target before we say so.
-	searchWarning = time.Minute
 )
 
 // session decides when to record, from the app's start to its exit. One goroutine runs it.
@@ -34,9 +32,14 @@ type session struct {
 	profilers map[string]profilers.Profiler
 	launcher  profilers.Launcher
 
-	level config.Level
-	// inWindow is false before DELAY and after DURATION. halted is for good.
-	inWindow, halted bool
+	levels levels
+	// inWindow is false before DELAY and after DURATION.
+	inWindow bool
+	// halted is why nothing more is recorded, unless someone asks for it.
+	halted error
+	// orders and published are the only ways in for other goroutines.
+	orders    chan func(context.Context)
+	published atomic.Pointer[ctl.State]
 
 	// target is kept until it exits. It is spent if its recording failed or ended by itself.
 	target                    *procs.Process
@@ -46,6 +49,7 @@ type session struct {
 	everFound, warnedOfSearch bool
 
 	recording                profilers.Recording
+	recordingLevel           config.Level
 	everRecorded, everFailed bool
 	// workAfterCut is the size of the driver's folder when it was last emptied.
 	workAfterCut int64
@@ -60,20 +64,38 @@ type session struct {
 
 func newSession(r *recorder) *session {
 	drivers := catalog.Candidates(r.settings.Profiler.Value)
-	return &session{
+	s := &session{
 		recorder: r, finder: finder{drivers: drivers, pattern: r.settings.Target.Value, init: r.init},
 		profilers: map[string]profilers.Profiler{},
-		level:     r.settings.Level.Value, inWindow: r.settings.Delay.Value == 0, halted: len(drivers) == 0,
-		memory: memoryTrigger{share: r.settings.MemoryTrigger.Value},
+		levels:    levels{configured: r.settings.Level.Value}, inWindow: r.settings.Delay.Value == 0,
+		memory: memoryTrigger{share: r.settings.MemoryTrigger.Value}, orders: make(chan func(context.Context)),
 	}
+	if len(drivers) == 0 {
+		s.halted = errors.New("there is no profiler")
+	}
+	s.publish()
+	return s
 }
 
 func (s *session) shouldRecord() bool {
-	return s.inWindow && s.level != config.LevelOff && !s.halted && s.resumeDue == nil
+	return (s.inWindow || s.levels.steered()) && s.levels.current() != config.LevelOff && s.halted == nil && s.resumeDue == nil
+}
+
+// settle stops and starts so that what is recorded is what should be.
+func (s *session) settle(ctx context.Context) {
+	if s.recording != nil && (!s.shouldRecord() || s.recordingLevel != s.levels.current()) {
+		s.stop(ctx, false)
+	}
+	if s.recording == nil && s.shouldRecord() && s.searchDue == nil {
+		s.begin(ctx)
+	}
+	if duration := s.settings.Duration.Value; duration > 0 && s.recording != nil && s.windowEnds == nil && !s.levels.steered() {
+		s.windowEnds = time.After(duration)
+	}
 }
 
 func (s *session) halt(err error) {
-	s.halted = true
+	s.halted = err
 	s.run.problem(slog.LevelError, err, s.unprofiled())
 }
 
@@ -86,9 +108,8 @@ func (s *session) follow(ctx context.Context) {
 	s.watcher.ExpectCrashOf(s.init.appPID())
 	guard, watch := time.Tick(guardPeriod), time.Tick(watchPeriod)
 	for !s.init.appExited() {
-		if s.recording == nil && s.shouldRecord() && s.searchDue == nil {
-			s.begin(ctx)
-		}
+		s.settle(ctx)
+		s.publish()
 		var toolEnded <-chan struct{}
 		if s.recording != nil {
 			toolEnded = s.recording.Ended()
@@ -100,8 +121,14 @@ func (s *session) follow(ctx context.Context) {
 		case <-windowOpens:
 			s.inWindow = true
 		case <-s.windowEnds:
-			s.inWindow = false
-			s.stop(ctx, true)
+			if s.inWindow = false; !s.levels.steered() {
+				s.stop(ctx, true)
+			}
+		case order := <-s.orders:
+			order(ctx)
+		case <-s.levels.expired:
+			s.levels.expire()
+			s.log.Info("the time is up, and the level is " + string(s.levels.current()) + " again")
 		case <-s.cutDue:
 			s.cut(ctx, false)
 		case <-s.init.stopSignals:
@@ -123,53 +150,12 @@ func (s *session) follow(ctx context.Context) {
 		}
 	}
 	s.stop(ctx, true)
+	s.publish()
 	if s.launcher != nil {
 		s.launcher.Close(ctx)
 	}
 	s.run.add(s.watcher.Collect(), false)
 	s.explainSilence()
-}
-
-// begin starts a recording if there is a target for one, and otherwise says when to look again.
-func (s *session) begin(ctx context.Context) {
-	if !s.findTarget() || s.spent {
-		return
-	}
-	err := s.startRecording(ctx)
-	switch {
-	case err == nil:
-	case s.init.appExited() || errors.Is(err, os.ErrProcessDone) || !s.target.Alive():
-		s.spent, s.searchDue = true, time.After(0) // It was only a helper, perhaps.
-	case len(s.finder.drivers) > 1 && s.target.PID != s.init.appPID():
-		// Auto may have met a start script's Python helper, which must not cost the JVM its profile.
-		s.finder.drivers = slices.DeleteFunc(s.finder.drivers, func(driver profilers.Driver) bool { return driver.Name == s.driver.Name })
-		s.run.problem(slog.LevelError, err, fmt.Sprintf("process %d is not profiled", s.target.PID))
-		s.target, s.everFailed, s.searchDue = nil, true, time.After(0)
-	default:
-		s.halt(err)
-	}
-}
-
-func (s *session) findTarget() bool {
-	if s.target != nil && s.target.Alive() {
-		return true
-	}
-	if s.target != nil || s.searchBegan.IsZero() {
-		s.target, s.searchBegan = nil, time.Now()
-	}
-	process, driver, found := s.finder.find()
-	if found {
-		s.target, s.driver, s.spent, s.everFound = &process, driver, false, true
-		return true
-	}
-	// Often at first, to catch the start-up.
-	searched := time.Since(s.searchBegan)
-	s.searchDue = time.After(min(2*time.Second, max(10*time.Millisecond, searched/20)))
-	if searched > searchWarning && !s.everFound && !s.warnedOfSearch {
-		s.warnedOfSearch = true
-		s.run.problem(slog.LevelWarn, s.finder.notFound(), "nothing is recorded until one starts")
-	}
-	return false
 }
 
 func (s *session) startRecording(ctx context.Context) error {
@@ -182,17 +168,14 @@ func (s *session) startRecording(ctx context.Context) error {
 	}
 	ctx, cancel := s.untilAppExit(ctx)
 	defer cancel()
-	recording, err := profiler.Start(ctx, *s.target, s.level)
+	recording, err := profiler.Start(ctx, *s.target, s.levels.current())
 	if err != nil {
 		return err
 	}
-	if duration := s.settings.Duration.Value; duration > 0 && !s.everRecorded {
-		s.windowEnds = time.After(duration)
-	}
-	s.recording, s.everRecorded = recording, true
+	s.recording, s.recordingLevel, s.everRecorded = recording, s.levels.current(), true
 	s.scheduleCut()
 	s.init.holdSignals(s.signalHold())
-	s.log.Info(RecordingStarted, "profiler", s.driver.Name, "preset", s.level, "pid", s.target.PID, "destination", s.settings.Destination.Value.String())
+	s.log.Info(RecordingStarted, "profiler", s.driver.Name, "preset", s.recordingLevel, "pid", s.target.PID, "destination", s.settings.Destination.Value.String())
 	if s.interval() == 0 {
 		s.log.Info("this recording is not cut into segments, so it is lost if the whole container is killed")
 	}
@@ -307,16 +290,4 @@ func (s *session) stop(ctx context.Context, isLast bool) bool {
 		s.run.problem(slog.LevelError, err, "the profile lacks its end")
 	}
 	return err == nil
-}
-
-func (s *session) explainSilence() {
-	switch {
-	case s.everRecorded || s.everFailed || s.halted || s.level == config.LevelOff:
-	case !s.inWindow:
-		s.run.problem(slog.LevelWarn, errors.New("the app exited within PROFWRAP_DELAY"), "nothing was recorded")
-	case s.everFound || time.Since(s.init.setup.Started) < time.Second:
-		s.run.problem(slog.LevelWarn, errors.New("the app exited before the profiler could attach"), "nothing was recorded")
-	default:
-		s.run.problem(slog.LevelError, s.finder.notFound(), "nothing was recorded")
-	}
 }

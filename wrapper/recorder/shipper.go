@@ -37,7 +37,9 @@ type shipper struct {
 	summary string
 	retries atomic.Int32
 	// reported keeps one fault of the store to one error, until something succeeds.
-	reported atomic.Bool
+	reported    atomic.Bool
+	lastFailure atomic.Pointer[error]
+	receipts    receipts
 }
 
 func newShipper(r *run, store uploaders.Store) *shipper {
@@ -46,7 +48,7 @@ func newShipper(r *run, store uploaders.Store) *shipper {
 		OnProgress: r.progress,
 		OnRetry: func(name string, err error) {
 			r.log.Debug("retrying an upload", "object", name, "cause", err)
-			if s.retries.Add(1) == outageRetries {
+			if s.retries.Add(1) >= outageRetries {
 				s.report(err, "files wait in the spool while we keep trying")
 			}
 		},
@@ -55,6 +57,7 @@ func newShipper(r *run, store uploaders.Store) *shipper {
 }
 
 func (s *shipper) report(err error, consequence string) {
+	s.lastFailure.Store(&err)
 	if !s.reported.Swap(true) {
 		s.run.problem(slog.LevelError, StoreProblem(s.run.spool.Run().Destination, err), consequence)
 	}
@@ -179,8 +182,10 @@ func (s *shipper) ship(ctx context.Context, entry spool.Entry) error {
 	if err != nil && !errors.Is(err, uploaders.ErrExists) {
 		return err
 	}
+	url := s.store.URL(run.Name + entry.Name)
+	s.receipts.add(entry.ID, url)
 	s.run.spool.Finish(entry)
-	s.logUpload(entry, s.store.URL(run.Name+entry.Name))
+	s.logUpload(entry, url)
 	return nil
 }
 

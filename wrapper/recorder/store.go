@@ -18,13 +18,13 @@ import (
 
 // OpenStore sets the STORE_ variables in this process, where the SDKs look for them, and opens the destination.
 // Take the app's environment before calling it.
-func OpenStore(ctx context.Context, settings *config.Settings) (uploaders.Store, error) {
+func OpenStore(ctx context.Context, settings *config.Settings) (uploaders.Browser, error) {
 	for name, value := range config.StoreEnvironment(os.Environ()) {
 		if err := os.Setenv(name, value); err != nil {
 			return nil, fmt.Errorf("%s%s: %w", config.StorePrefix, name, err)
 		}
 	}
-	store, err := stores.Open(ctx, settings.Destination.Value)
+	store, err := stores.OpenBrowser(ctx, settings.Destination.Value)
 	if err != nil {
 		return nil, StoreProblem(settings.Destination.Value.String(), err)
 	}

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"profwrap/internal/testservers"
 )
 
 // scratch is outside /tmp, which each Box covers with its own.
@@ -72,3 +74,11 @@ func Profwrap(t testing.TB) string { return GoProgram(t, "cmd/profwrap") }
 
 // Probe is an app that reports what its init does to it.
 func Probe(t testing.TB) string { return GoProgram(t, "e2e/internal/probe") }
+
+// Profview runs the other program, outside any container, with only these variables.
+func Profview(t testing.TB, env []string, args ...string) *Container {
+	t.Helper()
+	command := exec.Command(GoProgram(t, "cmd/profview"), args...)
+	command.Dir, command.Env = t.TempDir(), append(testservers.IsolatedEnv(), env...)
+	return Start(t, command)
+}

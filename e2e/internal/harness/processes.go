@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -128,4 +130,22 @@ func (c *Container) SignalUntilExit(sig syscall.Signal) {
 		case <-time.After(time.Millisecond):
 		}
 	}
+}
+
+// Exec starts a command in the container, as `kubectl exec` does, but with none of its variables.
+func (c *Container) Exec(args ...string) *Container {
+	c.t.Helper()
+	enter := []string{"--target", strconv.Itoa(c.command.Process.Pid), "--pid", "--mount", "--uts"}
+	if os.Geteuid() != 0 {
+		enter = append(enter, "--user", "--preserve-credentials")
+	}
+	command := exec.Command("nsenter", slices.Concat(enter, []string{"--"}, args)...)
+	command.Env = []string{"PATH=/usr/bin:/bin"}
+	return Start(c.t, command)
+}
+
+// Ctl runs `profwrap ctl` in the container.
+func (c *Container) Ctl(args ...string) Result {
+	c.t.Helper()
+	return c.Exec(append([]string{Profwrap(c.t), "ctl"}, args...)...).Wait()
 }

@@ -25,8 +25,12 @@ var Driver = profilers.Driver{
 }
 
 func traits(settings *config.Settings) profilers.Traits {
-	wraps := uses(settings.Command.Value, "%c") && settings.Level.Value != config.LevelOff
-	return profilers.Traits{WrapsApp: wraps, Unbroken: wraps}
+	if !uses(settings.Command.Value, "%c") {
+		return profilers.Traits{Caveat: "a custom command has no presets, so every level but off is the same"}
+	}
+	wraps := settings.Level.Value != config.LevelOff
+	return profilers.Traits{WrapsApp: wraps, Unbroken: wraps, Fixed: problem.New(
+		errors.New("a command with %c records from the app's launch to its exit, and cannot be started, stopped or cut"), "run the tool beside the app with %p")}
 }
 
 func newProfiler(env profilers.Env) (profilers.Profiler, error) {

@@ -22,9 +22,11 @@ import (
 
 // Driver is the nsys profiler.
 var Driver = profilers.Driver{
-	Name:    "nsys",
-	Reads:   []string{"PROFILER_PATH", "PROFILER_ARGS"},
-	Traits:  func(*config.Settings) profilers.Traits { return profilers.Traits{WrapsApp: true} },
+	Name:  "nsys",
+	Reads: []string{"PROFILER_PATH", "PROFILER_ARGS"},
+	Traits: func(*config.Settings) profilers.Traits {
+		return profilers.Traits{WrapsApp: true, Caveat: "what nsys traces was fixed at the app's launch, so the level changes only its CPU sampling"}
+	},
 	New:     newProfiler,
 	Salvage: salvage,
 }

@@ -133,8 +133,11 @@ func (w *Watcher) makeDir(name string) error {
 	return nil
 }
 
-// ErrNoRoom is why a dump is not taken.
-var ErrNoRoom = errors.New("there is no room for a dump")
+// Why a dump is not taken.
+var (
+	ErrNoRoom    = errors.New("there is no room for a dump")
+	ErrNoRuntime = errors.New("there is no JVM or .NET process to dump")
+)
 
 // checkRoom allows for references that are wider in a dump than in memory, and for .NET's mapped libraries.
 func (w *Watcher) checkRoom() error {
@@ -150,7 +153,7 @@ func (w *Watcher) checkRoom() error {
 // Dump pauses the app and writes its heap.
 func (w *Watcher) Dump(ctx context.Context) ([]profilers.File, error) {
 	if !w.Alive() {
-		return nil, errors.New("there is no JVM or .NET process to dump")
+		return nil, ErrNoRuntime
 	}
 	if err := w.checkRoom(); err != nil {
 		return nil, err

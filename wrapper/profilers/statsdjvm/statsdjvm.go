@@ -28,9 +28,18 @@ var Driver = profilers.Driver{
 	Reads:    []string{"PROFILER_PATH", "PROFILER_ARGS"},
 	Fits:     hotspot.IsJVM,
 	Wants:    hotspot.Wants,
+	Traits:   traits,
 	New:      newProfiler,
 	Salvage:  func(_ context.Context, env profilers.Env) ([]profilers.File, error) { return salvageJournal(env.Dir) },
 	TrialApp: hotspot.TrialApp,
+}
+
+func traits(settings *config.Settings) profilers.Traits {
+	if options, err := parseOptions(settings.ProfilerArgs.Value); err == nil && options.namesServer() {
+		return profilers.Traits{Fixed: problem.New(errors.New("statsd-jvm-profiler reports to a server of your own, where it can be neither stopped nor cut"),
+			"remove server from PROFWRAP_PROFILER_ARGS")}
+	}
+	return profilers.Traits{Caveat: "statsd-jvm-profiler cannot be unloaded: after a stop its samples are dropped, but it still pauses the JVM"}
 }
 
 var agentJar = hotspot.AgentFile{
