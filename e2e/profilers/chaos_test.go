@@ -41,6 +41,8 @@ type round struct {
 	box       *harness.Box
 	container *harness.Container
 	proxy     *harness.FaultyProxy
+	// endedWhileLoading is the documented exit with 2: a signal met the Go runtime before any of our code had run.
+	endedWhileLoading bool
 }
 
 // ending says how a round ends, and what must then be true.
@@ -60,7 +62,11 @@ type ending struct {
 
 var endings = []ending{
 	{name: "exit", code: 7, whole: true, act: func(r *round) { r.container.Send("exit 7") }},
-	{name: "crash", code: 134, act: func(r *round) { r.container.SignalProcess(r.appProcess(), syscall.SIGABRT) }},
+	{name: "crash", code: 134, act: func(r *round) {
+		app := r.container.Find(r.appProcess())
+		// .NET outlives the first one that it has not raised itself.
+		harness.Eventually(r.t, "the crash", func() bool { return syscall.Kill(app.HostPID, syscall.SIGABRT) != nil })
+	}},
 	{name: "SIGTERM", code: 143, whole: true, act: func(r *round) { r.container.Signal(syscall.SIGTERM) }},
 	{name: "early SIGTERM", code: 143, unprepared: true, act: func(r *round) {
 		r.container.AwaitInit()
@@ -113,6 +119,7 @@ func TestChaos(t *testing.T) {
 		t.Run(fmt.Sprintf("%d %s, %s, %s", seed, s.profiler, fault, end.name), func(t *testing.T) {
 			t.Parallel()
 			var run harness.Run
+			r := &round{subject: s, t: t, random: random, proxy: harness.NewFaultyProxy(t, server, fault, uint64(seed))}
 			defer func() {
 				mutex.Lock()
 				defer mutex.Unlock()
@@ -123,13 +130,19 @@ func TestChaos(t *testing.T) {
 				for _, file := range run.Files {
 					tally[end.name]["files "+string(file.State)]++
 				}
+				if r.endedWhileLoading {
+					tally[end.name]["rounds ended while profwrap was loading"]++
+				}
 			}()
-			r := &round{subject: s, t: t, random: random, proxy: harness.NewFaultyProxy(t, server, fault, uint64(seed))}
 			prefix := strconv.Itoa(seed)
 			r.box = s.box(t, append(server.EnvVia(r.proxy.URL), "PROFWRAP_DESTINATION="+server.Destination(prefix), "PROFWRAP_INTERVAL=1s")...)
 			r.box.Setup += "\nulimit -c 0"
 			cut := r.play(end)
-			run = r.judge(end, harness.Download(t, server, prefix), cut)
+			if store := harness.Download(t, server, prefix); r.endedWhileLoading {
+				assert.Empty(t, store.Names())
+			} else {
+				run = r.judge(end, store, cut)
+			}
 		})
 	}
 }
@@ -164,7 +177,9 @@ func (r *round) play(end ending) (cut int) {
 	end.act(r)
 	r.proxy.Mend()
 	result := r.container.Wait()
-	assert.Equal(r.t, end.code, result.Code)
+	if r.endedWhileLoading = end.name == "early SIGTERM" && result == (harness.Result{Code: 2}); !r.endedWhileLoading {
+		assert.Equal(r.t, end.code, result.Code)
+	}
 	assert.Regexp(r.t, `^(ready\n(worked\n)*)?$`, result.Stdout, "the app ran once, with its own stdout")
 	if end.needsHeir {
 		r.box.Env = append(r.box.Env, "PROFWRAP_OUTPUT=heir", "PROFWRAP_LEVEL=off", "PROFWRAP_PROFILER=auto")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"sync"
@@ -121,8 +122,16 @@ func (t *Trace) Stop(ctx context.Context, patience time.Duration) error {
 	var request sync.WaitGroup
 	defer request.Wait()
 	defer cancel(nil)
-	// The answer adds nothing to the stream's end. A runtime that is exiting gives none, and still finishes the trace.
-	request.Go(func() { _, _ = call(ctx, t.process, stopTracing, payload{}.uint64(t.id)) })
+	request.Go(func() {
+		// A runtime that is exiting gives no answer, and still finishes the trace. One whose socket is gone streams on.
+		if _, err := call(ctx, t.process, stopTracing, payload{}.uint64(t.id)); err != nil {
+			select {
+			case <-ctx.Done():
+			case <-time.After(patience):
+				cancel(fmt.Errorf("cannot ask the runtime to stop the trace: %w", err))
+			}
+		}
+	})
 	for {
 		before := t.received.Load()
 		select {
