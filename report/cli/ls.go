@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/docker/go-units"
+	"github.com/spf13/cobra"
+
+	"profwrap/report/runs"
+	"profwrap/wrapper/manifest"
+)
+
+func newLs() *cobra.Command {
+	var input selectFlags
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "ls LOCATION...",
+		Short: "List runs, grouped by Spark application",
+		Long: `List runs, grouped by Spark application. Times are local.
+
+A finished run has a manifest and all its files. A partial one has a file that is partial or lost.
+An unfinished one has no manifest: it is still going, or its container was killed.`,
+		Example: `  profview ls s3://bucket/profiles
+  profview ls --since 2h --host 'web-*' gs://bucket/profiles
+  profview ls --executor driver,1-4 --json s3://bucket/profiles/spark-123`,
+		Args: needLocations,
+		RunE: func(command *cobra.Command, locations []string) error {
+			found, err := input.find(command, locations)
+			if errors.Is(err, errNoRunSelected) { // Which is an answer, for a listing.
+				warn(command, "no run is selected")
+			} else if err != nil {
+				return err
+			}
+			if asJSON {
+				return writeRunsAsJSON(command.OutOrStdout(), found)
+			}
+			return writeRunTables(command.OutOrStdout(), found)
+		},
+	}
+	input.register(command)
+	command.Flags().BoolVar(&asJSON, "json", false, "print a JSON array of the runs, with their files")
+	return command
+}
+
+func needLocations(command *cobra.Command, locations []string) error {
+	if len(locations) == 0 {
+		return fmt.Errorf("no location is given. To fix: name one, as in `%s s3://bucket/profiles`", command.CommandPath())
+	}
+	return nil
+}
+
+func writeRunTables(out io.Writer, all []runs.Run) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for rest := all; len(rest) > 0; {
+		application, count, bytes := rest[0].Application(), 0, int64(0)
+		for ; count < len(rest) && rest[count].Application() == application; count++ {
+			bytes += rest[count].Bytes()
+		}
+		if len(rest) < len(all) {
+			fmt.Fprintln(table)
+		}
+		title, first := "Runs outside Spark", ""
+		if application != "" {
+			title, first = "Spark application "+printable(application), "EXECUTOR\t"
+		}
+		fmt.Fprintf(table, "%s: %s, %s\n", title, counted(count, "run"), units.BytesSize(float64(bytes)))
+		fmt.Fprintln(table, first+"HOST\tPROFILER\tSTARTED\tLENGTH\tFILES\tSIZE\tEXIT\tSTATE\tNAME")
+		for _, run := range rest[:count] {
+			fmt.Fprintln(table, strings.Join(cellsOf(run), "\t"))
+		}
+		rest = rest[count:]
+	}
+	return table.Flush()
+}
+
+func cellsOf(run runs.Run) (cells []string) {
+	if run.Application() != "" {
+		cells = append(cells, run.Start.Spark.ExecutorID)
+	}
+	var length, exit string
+	if run.Start.Format != 0 {
+		length = run.Ended.Sub(run.Start.Started).Round(time.Second).String()
+	}
+	if end := run.Manifest; end != nil && end.ExitCode != nil {
+		if exit = strconv.Itoa(*end.ExitCode); end.EndReason == manifest.EndOOMKilled {
+			exit += " (OOM)"
+		}
+	}
+	cells = append(cells, run.Start.Host, run.Start.Profiler, run.Start.Started.Local().Format(time.DateTime), length,
+		strconv.Itoa(len(run.Files)), units.BytesSize(float64(run.Bytes())), exit, string(run.State), run.Name)
+	for i, cell := range cells {
+		cells[i] = cmp.Or(printable(cell), "-")
+	}
+	return cells
+}
+
+func counted(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(count, " ", noun)
+}
+
+// listedRun is a run in ls --json. Scripts rely on it, so fields may only be added.
+type listedRun struct {
+	Name      string             `json:"name"`
+	URL       string             `json:"url"`
+	State     runs.State         `json:"state"`
+	RunID     string             `json:"run_id,omitempty"`
+	Spark     *manifest.Spark    `json:"spark,omitempty"`
+	Host      string             `json:"host,omitempty"`
+	Profiler  string             `json:"profiler,omitempty"`
+	Started   time.Time          `json:"started"`
+	Ended     time.Time          `json:"ended"`
+	EndReason manifest.EndReason `json:"end_reason,omitempty"`
+	ExitCode  *int               `json:"exit_code"`
+	Bytes     int64              `json:"bytes"`
+	Files     []listedFile       `json:"files"`
+	Problems  []string           `json:"problems,omitempty"`
+}
+
+type listedFile struct {
+	manifest.File
+	URL string `json:"url"`
+}
+
+func writeRunsAsJSON(out io.Writer, all []runs.Run) error {
+	listed := []listedRun{}
+	for _, run := range all {
+		entry := listedRun{
+			Name: run.Name, URL: run.URL, State: run.State, RunID: run.Start.RunID, Spark: run.Start.Spark, Host: run.Start.Host,
+			Profiler: run.Start.Profiler, Started: run.Start.Started.UTC(), Ended: run.Ended.UTC(), Bytes: run.Bytes(), Files: []listedFile{},
+		}
+		if end := run.Manifest; end != nil {
+			entry.EndReason, entry.ExitCode, entry.Problems = end.EndReason, end.ExitCode, end.Problems
+		}
+		for _, file := range run.Files {
+			entry.Files = append(entry.Files, listedFile{file.File, file.URL})
+		}
+		listed = append(listed, entry)
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(listed)
+}

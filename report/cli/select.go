@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"profwrap/report/runs"
+	"profwrap/wrapper/executors"
+)
+
+// maxWarnings keeps a store full of damaged objects from flooding the terminal.
+const maxWarnings = 20
+
+var errNoRunSelected = errors.New("no run is selected. To fix: loosen --since, --until, --executor or --host; `profview ls` without them shows what is there")
+
+// selectFlags belong to every verb that takes locations.
+type selectFlags struct {
+	since, until     string
+	executors, hosts []string
+	// now is fixed at first use, so that an age means one moment throughout a command.
+	now time.Time
+}
+
+func (f *selectFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.since, "since", "", "only what was recorded from this `time` on: an age (2h, 3d), a date, or a date and time")
+	flags.StringVar(&f.until, "until", "", "only what was recorded up to this `time`; a date includes its day")
+	flags.StringArrayVar(&f.executors, "executor", nil, "only these Spark `executors`, such as driver,1,4-7")
+	flags.StringArrayVar(&f.hosts, "host", nil, "only these `hosts`: names or globs, such as 'web-*,db-1'")
+	times := []string{"15m", "1h", "1d", "1w", "today", "yesterday"}
+	for flag, words := range map[string][]string{"since": times, "until": times, "executor": {executors.Driver, "1-"}, "host": nil} {
+		cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+	}
+}
+
+func (f *selectFlags) selection() (selection runs.Selection, err error) {
+	const timeRemedy = "To fix: write an age such as 90m or 3d, a date such as 2025-03-14, or a time such as '2025-03-14 15:09' or 2025-03-14T15:09:26Z"
+	if f.now.IsZero() {
+		f.now = time.Now()
+	}
+	if f.since != "" {
+		if selection.Since, _, err = runs.ParseTime(f.since, f.now); err != nil {
+			return selection, fmt.Errorf("--since %q %w. %s", f.since, err, timeRemedy)
+		}
+	}
+	if f.until != "" {
+		if _, selection.Until, err = runs.ParseTime(f.until, f.now); err != nil {
+			return selection, fmt.Errorf("--until %q %w. %s", f.until, err, timeRemedy)
+		}
+		if selection.Until.Before(selection.Since) {
+			return selection, fmt.Errorf("--since %s is later than --until %s, which selects nothing. To fix: swap them", f.since, f.until)
+		}
+	}
+	if list := strings.Join(f.executors, ","); list != "" {
+		set, err := executors.Parse(list)
+		if err != nil {
+			return selection, fmt.Errorf("--executor: %w. To fix: write a list such as driver,1,4-7", err)
+		}
+		selection.Executors = &set
+	}
+	selection.Host = strings.Join(f.hosts, ",")
+	for pattern := range strings.SplitSeq(selection.Host, ",") {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return selection, fmt.Errorf("--host %q is no valid glob. To fix: close each [ with a ], or use only * and ?", pattern)
+		}
+	}
+	return selection, nil
+}
+
+// find fails rather than give no runs.
+func (f *selectFlags) find(command *cobra.Command, locations []string) ([]runs.Run, error) {
+	selection, err := f.selection()
+	if err != nil {
+		return nil, err
+	}
+	var warnings []string
+	found, err := runs.Find(command.Context(), locations, selection, func(warning string) { warnings = append(warnings, warning) })
+	warnOfEach(command, warnings)
+	switch {
+	case err != nil || len(found) > 0:
+		return found, err
+	case selection == runs.Selection{}:
+		return nil, errors.New("the locations hold no run and no profile. To fix: name the folder that holds them")
+	default:
+		return nil, errNoRunSelected
+	}
+}
+
+func warnOfEach(command *cobra.Command, warnings []string) {
+	for _, warning := range warnings[:min(len(warnings), maxWarnings)] {
+		warn(command, warning)
+	}
+	if len(warnings) > maxWarnings {
+		warn(command, fmt.Sprintf("and %d more", len(warnings)-maxWarnings))
+	}
+}

@@ -1,0 +1,117 @@
+package runs
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"profwrap/wrapper/manifest"
+)
+
+// Find returns the selected runs, sorted by application and executor. It fails if a location holds nothing or cannot be
+// listed. warn is told of objects that cannot be used.
+func Find(ctx context.Context, locations []string, selection Selection, warn func(string)) ([]Run, error) {
+	var f finder
+	for _, location := range locations {
+		if err := f.add(ctx, location); err != nil {
+			return nil, err
+		}
+	}
+	var all []Run
+	for _, s := range f.stores {
+		found, err := s.runs(ctx, warn)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	all = slices.DeleteFunc(dropRepeats(mergeCopies(all)), func(run Run) bool { return !selection.has(run) })
+	for i := range all {
+		run := &all[i]
+		slices.SortFunc(run.Files, func(a, b File) int { return compareNames(baseOf(run.Name), a.Name, b.Name) })
+		run.dropUnindexedJoined(warn)
+		run.Files = selection.trim(*run)
+	}
+	sortRuns(all)
+	return all, nil
+}
+
+// mergeCopies makes one of a run that is in several places, such as a bucket and a folder that get filled.
+func mergeCopies(all []Run) (merged []Run) {
+	type identity struct{ id, base string }
+	places := map[identity]int{}
+	for _, run := range all {
+		id := identity{run.Start.RunID, baseOf(run.Name)}
+		i, isCopy := places[id]
+		if !isCopy || id.id == "" {
+			places[id], merged = len(merged), append(merged, run)
+			continue
+		}
+		kept := &merged[i]
+		if kept.Manifest == nil && run.Manifest != nil || kept.State != Finished && run.State == Finished {
+			*kept, run = run, *kept
+		}
+		known := map[string]int{}
+		for i, file := range kept.Files {
+			known[file.Name] = i
+		}
+		for _, file := range run.Files {
+			if i, isKnown := known[file.Name]; !isKnown {
+				kept.Files = append(kept.Files, file)
+			} else if kept.Files[i].object == nil {
+				kept.Files[i] = file
+			}
+		}
+	}
+	return merged
+}
+
+// dropRepeats drops the foreign files that are other files under a second name: through a link, or another credential.
+func dropRepeats(all []Run) []Run {
+	type looks struct{ bytes, modified int64 }
+	alike := map[looks][]*object{}
+	isRepeat := func(o *object) bool {
+		key := looks{o.bytes, o.modified.UnixNano()}
+		if slices.ContainsFunc(alike[key], o.isSame) {
+			return true
+		}
+		alike[key] = append(alike[key], o)
+		return false
+	}
+	isForeign := func(run Run) bool { return run.startRecord == nil && run.manifestRecord == nil && len(run.Files) == 1 }
+	for _, run := range all {
+		for _, file := range run.Files {
+			if o := file.object; o != nil && !isForeign(run) {
+				key := looks{o.bytes, o.modified.UnixNano()}
+				alike[key] = append(alike[key], o)
+			}
+		}
+	}
+	return slices.DeleteFunc(all, func(run Run) bool { return isForeign(run) && isRepeat(run.Files[0].object) })
+}
+
+func (o *object) isSame(other *object) bool {
+	if !o.store.isLocal() || !other.store.isLocal() {
+		return o.store != other.store && o.key == other.key && o.url() == other.url()
+	}
+	for _, each := range []*object{o, other} {
+		if each.info == nil {
+			each.info, _ = os.Stat(each.url()) // A file that is gone is like no other.
+		}
+	}
+	return os.SameFile(o.info, other.info)
+}
+
+// dropUnindexedJoined prefers segments to a joined file that may or may not hold them.
+func (r *Run) dropUnindexedJoined(warn func(string)) {
+	i := slices.IndexFunc(r.Files, func(file File) bool { return file.Name == baseOf(r.Name)+joinedSuffix })
+	if i >= 0 && slices.ContainsFunc(r.Files, File.isJFRSegment) {
+		warn("passed over " + r.Files[i].URL + ": without its index it may repeat the run's segments. To fix: run `profview get` again")
+		r.Files = slices.Delete(r.Files, i, i+1)
+	}
+}
+
+func (f File) isJFRSegment() bool {
+	return f.object != nil && f.Kind == manifest.KindProfile && strings.HasSuffix(f.Name, ".jfr") && !strings.HasSuffix(f.Name, joinedSuffix)
+}

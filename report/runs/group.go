@@ -1,0 +1,235 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"profwrap/uploaders"
+	"profwrap/wrapper/manifest"
+)
+
+const parallelRecords = 16
+
+// grouper sorts the objects of one store into runs.
+type grouper struct {
+	*store
+	drafts map[string]*draft
+	taken  map[string]bool
+}
+
+func (s *store) runs(ctx context.Context, warn func(string)) (all []Run, err error) {
+	for _, key := range slices.Sorted(maps.Keys(s.objects)) {
+		if !s.isLocal() && uploaders.CheckName(key) != nil {
+			if delete(s.objects, key); s.wants(key) {
+				warn(fmt.Sprintf("passed over %q in %s: its name is not printable, or has an empty, . or .. level", key, s.root))
+			}
+		}
+	}
+	g := grouper{store: s, drafts: s.wantedDrafts(), taken: map[string]bool{}}
+	drafts := slices.SortedFunc(maps.Values(g.drafts), func(a, b *draft) int { return cmp.Compare(a.key, b.key) })
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRecords)
+	for _, d := range drafts {
+		group.Go(func() error { return d.readRecords(ctx, s) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for _, d := range drafts {
+		g.unpackJoined(d)
+		g.takeListed(d)
+	}
+	base := s.base()
+	for _, key := range slices.Sorted(maps.Keys(s.objects)) {
+		if o := s.objects[key]; !g.taken[key] && !g.takeUnlisted(o) && s.wants(key) {
+			all = append(all, Run{
+				Name: nameUnder(base, key), URL: o.url(), Start: manifest.Start{Started: o.modified}, Ended: o.modified, State: Finished,
+				Files: []File{o.file(baseOf(key), manifest.KindProfile)},
+			})
+		}
+	}
+	for _, d := range drafts {
+		d.Name, d.URL = nameUnder(base, d.key), s.url(d.key)
+		if d.settle(); g.narrow(d) {
+			all = append(all, d.Run)
+			for _, warning := range d.warnings {
+				warn(warning)
+			}
+		}
+	}
+	return all, nil
+}
+
+func nameUnder(base, key string) string {
+	name, isUnder := strings.CutPrefix(key, base)
+	if !isUnder { // The location is among the run's attached files.
+		return baseOf(key)
+	}
+	if base == "" { // Windows drives have no folder in common.
+		return strings.TrimLeft(strings.Replace(name, ":/", "/", 1), "/")
+	}
+	return name
+}
+
+// namesIn yields, longest first, the names of the runs that could have made the key.
+func namesIn(key string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		if home := homeOf(key); home != key && !yield(home) {
+			return
+		}
+		for i, start := len(key)-1, len(folderOf(key)); i > start; i-- {
+			if (key[i] == '.' || key[i] == '-') && !yield(key[:i]) {
+				return
+			}
+		}
+	}
+}
+
+// wantedDrafts leaves out the runs that a listing met by the way, whose records need not be read.
+func (s *store) wantedDrafts() map[string]*draft {
+	exists, drafts := map[string]bool{}, map[string]*draft{}
+	for key := range s.objects {
+		if name, isRecord := runOfRecord(key); isRecord {
+			exists[name] = true
+		}
+	}
+	for name := range exists { // An app's own file may be named like a record.
+		if home := homeOf(name); home != name && exists[home] {
+			delete(exists, name)
+		}
+	}
+	for key := range s.objects {
+		isWanted := s.wants(key)
+		for name := range namesIn(key) {
+			if exists[name] && drafts[name] == nil && (isWanted || s.wantedRuns[name]) {
+				drafts[name] = &draft{key: name}
+			}
+		}
+	}
+	return drafts
+}
+
+// unpackJoined puts segments in the place of the file that get made of them. All else then sees the run as it was stored.
+func (g grouper) unpackJoined(d *draft) {
+	if d.index == nil {
+		return
+	}
+	joined := g.objects[d.key+joinedSuffix]
+	delete(g.objects, joined.key)
+	for _, segment := range d.index.objects(joined) {
+		g.wantedKeys[segment.key] = g.wants(segment.key) || g.wants(joined.key)
+		if g.objects[segment.key] == nil {
+			g.objects[segment.key] = segment
+		}
+	}
+}
+
+func (g grouper) takeListed(d *draft) {
+	for _, suffix := range []string{manifest.StartSuffix, manifest.ManifestSuffix, indexSuffix} {
+		g.taken[d.key+suffix] = true
+	}
+	if d.Manifest == nil {
+		return
+	}
+	for _, entry := range d.Manifest.Files {
+		key := folderOf(d.key) + entry.Name
+		file := File{File: entry, URL: g.url(key)}
+		switch o := g.objects[key]; {
+		case uploaders.CheckName(entry.Name) != nil:
+			file.URL, file.State, file.Note = g.url(d.key), manifest.Lost, fmt.Sprintf("the manifest names %q, which is not in its folder", entry.Name)
+		case g.taken[key]:
+			continue
+		case o == nil && entry.State != manifest.Lost:
+			file.State, file.Note = manifest.Lost, "the manifest names it, but it is not there"
+		case o != nil && entry.State == manifest.Lost: // The answer to its upload was lost, or a later container finished it.
+			file = o.file(entry.Name, entry.Kind)
+			file.State, file.Note = manifest.Partial, "the manifest calls it lost, so it has no checksum"
+		case o != nil:
+			file.URL, file.object = o.url(), o
+		}
+		d.Files, g.taken[key] = append(d.Files, file), true
+	}
+}
+
+// takeUnlisted goes by the object's name. Beside a manifest, a profile that it does not list is someone else's.
+func (g grouper) takeUnlisted(o *object) bool {
+	for name := range namesIn(o.key) {
+		d, kind := g.drafts[name], manifest.KindProfile
+		switch suffix := o.key[len(name):]; {
+		case d == nil:
+			continue
+		case strings.HasPrefix(suffix, manifest.FilesSuffix):
+			kind = manifest.KindFile
+		case suffix == joinedSuffix:
+		case d.Manifest != nil, suffix[0] == '-' && !strings.HasPrefix(suffix, "-"+d.Start.RunID+"."):
+			continue
+		}
+		d.Files = append(d.Files, o.file(o.key[len(folderOf(name)):], kind))
+		return true
+	}
+	return false
+}
+
+func (o *object) file(name string, kind manifest.Kind) File {
+	return File{File: manifest.File{Name: name, Kind: kind, Bytes: o.bytes, CRC32C: o.crc32c}, URL: o.url(), object: o}
+}
+
+// settle works out what the records did not say.
+func (d *draft) settle() {
+	objects := []*object{d.startRecord, d.manifestRecord}
+	d.State = Finished
+	for _, file := range d.Files {
+		if objects = append(objects, file.object); file.State == manifest.Partial || file.State == manifest.Lost {
+			d.State = Partial
+		}
+	}
+	if d.manifestRecord == nil {
+		d.State = Unfinished
+	} else if d.Manifest == nil {
+		d.State = Partial
+	}
+	hasStart, hasEnd := !d.Start.Started.IsZero(), !d.Ended.IsZero()
+	for _, o := range objects {
+		if o != nil && !hasStart && (d.Start.Started.IsZero() || o.modified.Before(d.Start.Started)) {
+			d.Start.Started = o.modified
+		}
+		if o != nil && !hasEnd && o.modified.After(d.Ended) {
+			d.Ended = o.modified
+		}
+	}
+	if d.Ended.Before(d.Start.Started) { // The store's clock is not the container's.
+		d.Ended = d.Start.Started
+	}
+}
+
+// narrow keeps the files that a location names, and reports whether the run was asked for at all.
+func (g grouper) narrow(d *draft) bool {
+	if g.wantedRuns[d.key] || g.wants(d.key+".") {
+		return true
+	}
+	d.Files = slices.DeleteFunc(d.Files, func(file File) bool { return !g.wants(folderOf(d.key) + file.Name) })
+	return len(d.Files) > 0
+}
+
+var segmentNumber = regexp.MustCompile(`^\.(\d{4,9})[.-]`)
+
+// compareNames orders the files of the run called base: its segments by number, since 10000 follows 9999.
+func compareNames(base, a, b string) int {
+	number := func(name string) (n int) {
+		if match := segmentNumber.FindStringSubmatch(strings.TrimPrefix(name, base)); match != nil {
+			n, _ = strconv.Atoi(match[1]) // Nine digits fit.
+		}
+		return n
+	}
+	isAttached := func(name string) int { return min(strings.Count(name, "/"), 1) }
+	return cmp.Or(cmp.Compare(isAttached(a), isAttached(b)), cmp.Compare(number(a), number(b)), cmp.Compare(a, b))
+}

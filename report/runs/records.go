@@ -1,0 +1,104 @@
+package runs
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"profwrap/wrapper/manifest"
+)
+
+// maxRecordBytes holds the manifest of a run of about 100,000 segments.
+const maxRecordBytes = 16 << 20
+
+var errTooLarge = fmt.Errorf("it is beyond the limit of %d MiB", maxRecordBytes>>20)
+
+// runOfRecord knows the JSON objects that describe a run.
+func runOfRecord(key string) (name string, isRecord bool) {
+	for _, suffix := range []string{manifest.StartSuffix, manifest.ManifestSuffix, indexSuffix} {
+		if name, isRecord = strings.CutSuffix(key, suffix); isRecord {
+			return name, baseOf(name) != ""
+		}
+	}
+	return "", false
+}
+
+func readRecord[T manifest.Start | manifest.Manifest | index](ctx context.Context, o *object) (record T, err error) {
+	if o.bytes > maxRecordBytes {
+		return record, errTooLarge
+	}
+	var content []byte
+	err = o.read(ctx, func(body io.Reader) (err error) {
+		content, err = io.ReadAll(io.LimitReader(body, maxRecordBytes))
+		return err
+	})
+	if err != nil {
+		return record, err
+	}
+	return decodeRecord[T](content)
+}
+
+func decodeRecord[T manifest.Start | manifest.Manifest | index](content []byte) (record T, err error) {
+	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
+	var head struct {
+		Format int `json:"format"`
+	}
+	switch err = json.Unmarshal(content, &head); {
+	case err == nil && head.Format > manifest.Format:
+		return record, fmt.Errorf("it has format %d, which needs a newer profview", head.Format)
+	case err == nil && head.Format != manifest.Format:
+		return record, errors.New("it names no format of profwrap's")
+	case err == nil:
+		err = json.Unmarshal(content, &record)
+	}
+	if err != nil {
+		return *new(T), fmt.Errorf("it is damaged (%w)", err)
+	}
+	return record, nil
+}
+
+// draft is a run while its objects are sorted out.
+type draft struct {
+	Run
+	key      string
+	index    *index
+	warnings []string
+}
+
+// readRecords fails only if the store does: a record that cannot be used costs what it would have told.
+func (d *draft) readRecords(ctx context.Context, s *store) error {
+	var failure error
+	usable := func(o *object, err error, consequence string) bool {
+		if mayPass(err) || ctx.Err() != nil {
+			failure = fmt.Errorf("%s: %w", o.url(), withRemedy(errors.Join(err, context.Cause(ctx))))
+		} else if err != nil {
+			d.warnings = append(d.warnings, fmt.Sprintf("%s is not used, so %s: %s", o.url(), consequence, withRemedy(err)))
+		}
+		return err == nil
+	}
+	d.startRecord, d.manifestRecord = s.objects[d.key+manifest.StartSuffix], s.objects[d.key+manifest.ManifestSuffix]
+	if o := d.manifestRecord; o != nil {
+		if record, err := readRecord[manifest.Manifest](ctx, o); usable(o, err, "its run's files count unverified") {
+			d.Manifest, d.Start, d.Ended = &record, record.Start, record.Ended
+		}
+	}
+	if o := d.startRecord; o != nil && d.Manifest == nil && failure == nil {
+		if record, err := readRecord[manifest.Start](ctx, o); usable(o, err, "its run has no host or executor") {
+			d.Start = record
+		}
+	}
+	if o, joined := s.objects[d.key+indexSuffix], s.objects[d.key+joinedSuffix]; o != nil && joined != nil && failure == nil {
+		record, err := readRecord[index](ctx, o)
+		if err == nil {
+			err = record.check(baseOf(d.key), joined.bytes)
+		}
+		if usable(o, err, "the joined file's segments are not known") {
+			d.index = &record
+		}
+	}
+	return failure
+}
