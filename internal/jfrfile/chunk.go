@@ -1,5 +1,5 @@
-// Package jfrfile checks, repairs and scrubs Java Flight Recorder files. The libraries that read JFR decode samples;
-// none walks a chunk's frame or edits it in place.
+// Package jfrfile checks, repairs, scrubs and reads Java Flight Recorder files. No library walks a chunk's frame, edits
+// it in place, or reads a file one chunk at a time.
 package jfrfile
 
 import (

@@ -18,6 +18,7 @@ type class struct {
 }
 
 type field struct {
+	name            string
 	class           int64
 	inPool, isArray bool
 }
@@ -62,20 +63,29 @@ func (t *metadataTree) element(parent *class, depth int) {
 		return
 	}
 	kind := t.reference()
-	attributes := map[string]string{}
+	var id int64
+	var described field // A class has the same attribute for its name.
 	for n := t.count(); n > 0 && t.err == nil; n-- {
-		key := t.reference()
-		attributes[key] = t.reference()
+		switch key, value := t.reference(), t.reference(); key {
+		case "name":
+			described.name = value
+		case "id":
+			id, _ = strconv.ParseInt(value, 10, 64)
+		case "class":
+			described.class, _ = strconv.ParseInt(value, 10, 64)
+		case "constantPool":
+			described.inPool = value == "true"
+		case "dimension":
+			described.isArray = value == "1"
+		}
 	}
 	var self *class
 	switch {
 	case kind == "class":
-		id, _ := strconv.ParseInt(attributes["id"], 10, 64)
-		self = &class{name: attributes["name"]}
+		self = &class{name: described.name}
 		t.classes[id] = self
 	case kind == "field" && parent != nil:
-		id, _ := strconv.ParseInt(attributes["class"], 10, 64)
-		parent.fields = append(parent.fields, field{class: id, inPool: attributes["constantPool"] == "true", isArray: attributes["dimension"] == "1"})
+		parent.fields = append(parent.fields, described)
 	}
 	for n := t.count(); n > 0 && t.err == nil; n-- {
 		t.element(self, depth+1)

@@ -1,0 +1,2 @@
+from_debian influxdb
+provide influxdb "$PREFIX/usr/bin/influxd"
