@@ -18,20 +18,25 @@ func event(kind byte, body ...byte) []byte {
 	return append([]byte{byte(size) | 0x80, byte(size >> 7), kind}, body...)
 }
 
+// words is the table of strings that a metadata event's elements refer to.
+type words []string
+
+func (w *words) element(kind, attributes string, children ...[]byte) []byte {
+	var out []byte
+	for _, word := range strings.Fields(kind + " " + attributes) {
+		if !slices.Contains(*w, word) {
+			*w = append(*w, word)
+		}
+		out = append(out, byte(slices.Index(*w, word)))
+	}
+	out = slices.Insert(out, 1, byte(len(out)/2))
+	return append(append(out, byte(len(children))), slices.Concat(children...)...)
+}
+
 // chunkOf has a sample, and an environment variable with the encoded string as its value.
 func chunkOf(value string) []byte {
-	var table []string
-	element := func(kind, attributes string, children ...[]byte) []byte {
-		var out []byte
-		for _, word := range strings.Fields(kind + " " + attributes) {
-			if !slices.Contains(table, word) {
-				table = append(table, word)
-			}
-			out = append(out, byte(slices.Index(table, word)))
-		}
-		out = slices.Insert(out, 1, byte(len(out)/2))
-		return append(append(out, byte(len(children))), slices.Concat(children...)...)
-	}
+	table := &words{}
+	element := table.element
 	tree := element("root", "",
 		element("class", "id 2 name long"), element("class", "id 3 name java.lang.String"),
 		element("class", "id 4 name boolean"), element("class", "id 5 name float"), element("class", "id 6 name double"),
@@ -39,17 +44,22 @@ func chunkOf(value string) []byte {
 		element("class", "id 8 name jdk.InitialEnvironmentVariable",
 			element("field", "class 2 dimension 0"), element("field", "class 7 constantPool true"), element("field", "class 3"),
 			element("field", "class 4"), element("field", "class 5"), element("field", "class 6")))
-	metadata := []byte{0, 0, 0, byte(len(table))}
-	for _, word := range table {
+	return table.chunk(tree, event(constantsEventType), event(7), event(8, []byte("\x01\x01"+value+"bffffdddddddd")...))
+}
+
+// chunk takes the event of constants first.
+func (w *words) chunk(tree []byte, events ...[]byte) []byte {
+	metadata := []byte{0, 0, 0, byte(len(*w))}
+	for _, word := range *w {
 		metadata = append(append(metadata, stringUTF8, byte(len(word))), word...)
 	}
 	metadata = event(metadataEventType, append(metadata, tree...)...)
-	body := slices.Concat(metadata, event(constantsEventType), event(7), event(8, []byte("\x01\x01"+value+"bffffdddddddd")...))
+	body := slices.Concat(metadata, slices.Concat(events...))
 	header := append(bytes.Clone(Magic), 0, 2, 0, 1)
-	for _, field := range []int{HeaderSize + len(body), HeaderSize + len(metadata), HeaderSize} {
+	for _, field := range []int{HeaderSize + len(body), HeaderSize + len(metadata), HeaderSize, 0, 0, 0, 1000} {
 		header = binary.BigEndian.AppendUint64(header, uint64(field))
 	}
-	return slices.Concat(header, make([]byte, HeaderSize-len(header)), body)
+	return slices.Concat(header, []byte{0, 0, 0, compressedFlag}, body)
 }
 
 // memory is a file that cannot grow.

@@ -18,7 +18,7 @@ const (
 	// Allocated is in bytes, and Contended in nanoseconds.
 	Allocated
 	Contended
-	// Live is the bytes of a heap trace's objects.
+	// Live is the bytes of the objects in a heap trace's last walk.
 	Live
 )
 
@@ -188,7 +188,9 @@ func (t *tally) addTypes(c *cursor) {
 }
 
 func (t *tally) addObjects(c *cursor) {
-	c.take(4) // the event's index
+	if index := c.uint32(); index == 0 { // Another walk of the heap lists the same objects again.
+		clear(t.weights)
+	}
 	count := c.uint32()
 	for c.take(2); count > 0 && !c.failed; count-- {
 		c.take(t.pointerSize)

@@ -1,0 +1,78 @@
+// Package readers tests profview's readers on what real profilers write, and against their makers' readers.
+package readers
+
+import (
+	"bytes"
+	"compress/gzip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"profwrap/e2e/internal/harness"
+	"profwrap/report/readers"
+	"profwrap/report/stacks"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// folded is the weight of each stack, whose frames are joined by semicolons.
+type folded map[string]int64
+
+func (f folded) add(frames []string, weight int64) { f[strings.Join(frames, ";")] += weight }
+
+// under is the weight of the stacks that hold this text.
+func (f folded) under(text string) (total int64) {
+	for stack, weight := range f {
+		if strings.Contains(stack, text) {
+			total += weight
+		}
+	}
+	return total
+}
+
+func read(t *testing.T, path string, event stacks.Event) folded {
+	t.Helper()
+	result := folded{}
+	require.NoError(t, readers.Read(t.Context(), path, event, result.add))
+	return result
+}
+
+func requireOnly(t *testing.T, path string, lacking stacks.Event, has ...stacks.Event) {
+	t.Helper()
+	require.Equal(t, &readers.NoEventError{Has: has}, readers.Read(t.Context(), path, lacking, folded{}.add))
+}
+
+func testdata(name string) string {
+	return filepath.Join(harness.Root(), "e2e", "readers", "testdata", name)
+}
+
+func contentOf(t testing.TB, path string) []byte {
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return content
+}
+
+func fileOf(t *testing.T, content []byte) string {
+	path := filepath.Join(t.TempDir(), "profile")
+	require.NoError(t, os.WriteFile(path, content, 0o644))
+	return path
+}
+
+// checkCopies expects a compressed copy to read the same, and copies that are cut short to be refused.
+func checkCopies(t *testing.T, path string) {
+	t.Helper()
+	content := contentOf(t, path)
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	_, err := writer.Write(content)
+	require.NoError(t, err)
+	require.NoError(t, writer.Close())
+	assert.Equal(t, read(t, path, stacks.CPU), read(t, fileOf(t, packed.Bytes()), stacks.CPU))
+	for _, cut := range [][]byte{content[:21], content[:len(content)/3|1], content[:len(content)-1], packed.Bytes()[:packed.Len()-1]} {
+		assert.ErrorContains(t, readers.Read(t.Context(), fileOf(t, cut), stacks.CPU, folded{}.add), "cut short", "at %d bytes", len(cut))
+	}
+}
