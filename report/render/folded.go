@@ -1,0 +1,46 @@
+package render
+
+import (
+	"bufio"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+func writeFolded(w *bufio.Writer, t *tree) error {
+	names := make([]string, len(t.frames))
+	for i, frame := range t.frames {
+		names[i] = strings.ReplaceAll(frame, ";", ":") // The format has no escape for its separator.
+	}
+	// Scaling the smaller side up, never the larger down, keeps a rare stack from rounding to nothing.
+	largest := max(t.sides[0].total, t.sides[len(t.sides)-1].total)
+	var columns [][]int64
+	for _, side := range slices.Backward(t.sides) {
+		weights := t.self(side)
+		if side.total > 0 && side.total < largest {
+			for i, weight := range weights {
+				weights[i] = int64(math.Round(float64(weight) * float64(largest) / float64(side.total)))
+			}
+		}
+		columns = append(columns, weights)
+	}
+	var path []int32
+	for node := range t.nodes {
+		if columns[0][node] == 0 && columns[len(columns)-1][node] == 0 {
+			continue
+		}
+		path = t.path(int32(node), path)
+		for i, frame := range path {
+			if i > 0 {
+				_ = w.WriteByte(';')
+			}
+			_, _ = w.WriteString(names[frame])
+		}
+		for _, weights := range columns {
+			fmt.Fprintf(w, " %d", weights[node])
+		}
+		_ = w.WriteByte('\n')
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+// Lays out and paints a view. The canvas is only as tall as the window, since browsers cap a canvas's size.
+
+const ROW = 18;
+const NARROWEST = 0.5;
+const HUES = [24, 42, 8, 88, 150, 188, 212, 34];
+
+/** @param {string} text */
+function hash(text) {
+  let sum = 0;
+  for (let i = 0; i < text.length; i++) sum = (sum * 31 + text.charCodeAt(i)) % 65521;
+  return sum;
+}
+
+/** One hue for a library, and a shade for each of its frames. @param {string} name @param {boolean} dark */
+function packageColour(name, dark) {
+  const hue = HUES[hash(name.split(".").slice(0, -2).slice(0, 3).join(".")) % HUES.length], shade = hash(name) % 10;
+  return dark ? `hsl(${hue} 44% ${26 + shade * 0.8}%)` : `hsl(${hue} 68% ${70 + shade}%)`;
+}
+
+/** @param {number} share @param {number} baseline @param {boolean} dark */
+function changeColour(share, baseline, dark) {
+  const change = Math.abs(share - baseline) / Math.max(share, baseline);
+  const saturation = Math.round((dark ? 72 : 88) * Math.sqrt(change));
+  return `hsl(${share < baseline ? 214 : 6} ${saturation}% ${Math.round(dark ? 23 + 18 * change : 89 - 22 * change)}%)`;
+}
+
+/** Drops the package first, then the start of what is left. @param {string} name @param {number} room */
+function fit(name, room) {
+  if (name.length <= room) return name;
+  const short = name.split(".").slice(-2).join(".");
+  return short.length <= room ? short : `…${short.slice(1 - room)}`;
+}
+
+class Flame {
+  /** @param {HTMLElement} scroller @param {HTMLElement} sheet @param {HTMLCanvasElement} canvas @param {View} view */
+  constructor(scroller, sheet, canvas, view) {
+    this.scroller = scroller;
+    this.sheet = sheet;
+    this.canvas = canvas;
+    this.view = view;
+    this.zoomed = view.root;
+    /** The boxes that are wide enough to draw, by depth and then from the left. @type {Box[][]} */
+    this.rows = [];
+    this.width = 0;
+    this.scale = 0;
+  }
+
+  layOut() {
+    this.width = this.sheet.clientWidth;
+    this.scale = this.width / this.zoomed.weight;
+    this.rows = this.zoomed.weight ? lineage(this.zoomed).map((box) => [box]) : [];
+    for (let row = this.rows.at(-1); row; ) {
+      /** @type {Box[]} */
+      const below = [];
+      for (const box of row) {
+        for (const child of this.view.children(box)) if (child.weight * this.scale >= NARROWEST) below.push(child);
+      }
+      if (!below.length) break;
+      this.rows.push((row = below));
+    }
+    this.sheet.style.height = `${Math.max(this.rows.length * ROW + 8, this.scroller.clientHeight)}px`;
+  }
+
+  /** @param {Box} box */
+  place(box) {
+    if (box.depth <= this.zoomed.depth) return { x: 0, width: this.width };
+    return { x: (box.offset - this.zoomed.offset) * this.scale, width: box.weight * this.scale };
+  }
+
+  /** @param {number} x @param {number} y in the canvas */
+  boxAt(x, y) {
+    return this.rows[Math.floor((y + this.scroller.scrollTop) / ROW)]?.find((box) => {
+      const place = this.place(box);
+      return x >= place.x && x < place.x + place.width;
+    });
+  }
+
+  /** Scrolls until a box and some rows below it show. @param {Box} box @param {number} below */
+  reveal(box, below) {
+    const { scrollTop, clientHeight } = this.scroller, y = box.depth * ROW;
+    this.scroller.scrollTop = Math.min(y - 2 * ROW, Math.max(scrollTop, y + (below + 1) * ROW - clientHeight));
+  }
+
+  /** @param {(box: Box) => {name: string, fill: string}} look @param {string} ink @param {Box | undefined} selected */
+  paint(look, ink, selected) {
+    const { scrollTop, clientHeight } = this.scroller, pen = this.canvas.getContext("2d");
+    if (!pen) return;
+    this.canvas.width = Math.round(this.width * devicePixelRatio);
+    this.canvas.height = Math.round(clientHeight * devicePixelRatio);
+    this.canvas.style.height = `${clientHeight}px`;
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.translate(0, -Math.round(scrollTop));
+    pen.font = '11px ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace';
+    const character = pen.measureText("m").width;
+    for (const row of this.rows.slice(Math.max(0, scrollTop / ROW), (scrollTop + clientHeight) / ROW + 1)) {
+      for (const box of row) {
+        const { x, width } = this.place(box), y = box.depth * ROW, { name, fill } = look(box);
+        pen.globalAlpha = box.depth < this.zoomed.depth ? 0.55 : 1;
+        pen.fillStyle = fill;
+        pen.fillRect(x, y, width > 3 ? width - 1 : width, ROW - 1);
+        const room = Math.floor((width - 8) / character);
+        if (room < 4) continue;
+        pen.fillStyle = ink;
+        pen.fillText(fit(name, room), x + 4, y + 12.5, width - 8);
+      }
+    }
+    if (selected) {
+      const { x, width } = this.place(selected);
+      pen.globalAlpha = 1;
+      pen.strokeStyle = ink;
+      pen.lineWidth = 1.5;
+      pen.strokeRect(x + 0.75, selected.depth * ROW + 0.75, Math.max(width - 2.5, 0.5), ROW - 2.5);
+    }
+  }
+}

@@ -1,0 +1,67 @@
+// Package render writes a profile as a flame graph, or in a format that other viewers read.
+package render
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"profwrap/report/stacks"
+)
+
+// Graph is what Write shows.
+type Graph struct {
+	Title   string
+	Profile *stacks.Profile
+	// Baseline, if set, makes the graph differential. Each side is normalised to its own total.
+	Baseline *stacks.Profile
+	// LeftOut has a line for each file that was skipped.
+	LeftOut []string
+}
+
+type format struct {
+	name         string
+	differential bool
+	// write may ignore errors from w, which keeps the first one for Flush.
+	write func(w *bufio.Writer, t *tree) error
+}
+
+var formats = []format{
+	{"html", true, writeHTML},
+	{"folded", true, writeFolded},
+	{"svg", true, writeSVG},
+	{"pprof", false, writePprof},
+	{"speedscope", false, writeSpeedscope},
+}
+
+// Formats lists the names that Write takes, the default first.
+func Formats() []string {
+	names := make([]string, len(formats))
+	for i, f := range formats {
+		names[i] = f.name
+	}
+	return names
+}
+
+// Write writes the graph. The bytes do not depend on the order in which stacks were added.
+func Write(w io.Writer, name string, g Graph) error {
+	i := slices.IndexFunc(formats, func(f format) bool { return f.name == name })
+	switch {
+	case i < 0:
+		return fmt.Errorf("unknown format %q: use one of %s", name, strings.Join(Formats(), ", "))
+	case g.Profile == nil:
+		return errors.New("there is no profile to write")
+	case g.Baseline != nil && !formats[i].differential:
+		return fmt.Errorf("the %s format cannot hold a comparison: use html, svg or folded", name)
+	case g.Baseline != nil && g.Baseline.Event != g.Profile.Event:
+		return fmt.Errorf("cannot compare %s stacks with %s stacks", g.Baseline.Event, g.Profile.Event)
+	}
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	if err := formats[i].write(buffered, newTree(g)); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}

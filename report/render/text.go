@@ -1,0 +1,67 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"profwrap/report/stacks"
+)
+
+// Amount words a weight in the event's unit: "1,234 samples", "3.2 MiB", "1.5 s". page/text.js does the same.
+func Amount(event stacks.Event, weight int64) string {
+	if weight < 0 {
+		return "-" + amount(event, -uint64(weight))
+	}
+	return amount(event, uint64(weight))
+}
+
+func amount(event stacks.Event, weight uint64) string {
+	switch event.Unit() {
+	case "bytes":
+		return scaled(weight, 1024, "B", "KiB", "MiB", "GiB", "TiB", "PiB")
+	case "nanoseconds":
+		return scaled(weight, 1000, "ns", "µs", "ms", "s")
+	}
+	if weight == 1 {
+		return "1 sample"
+	}
+	return grouped(weight) + " samples"
+}
+
+func scaled(weight uint64, step float64, units ...string) string {
+	value, unit := float64(weight), 0
+	for value >= step-0.05 && unit < len(units)-1 { // What would round up to a whole step takes the next unit.
+		value, unit = value/step, unit+1
+	}
+	if unit == 0 {
+		return grouped(weight) + " " + units[0]
+	}
+	tenths := uint64(value*10 + 0.5)
+	return fmt.Sprintf("%s.%d %s", grouped(tenths/10), tenths%10, units[unit])
+}
+
+func grouped(n uint64) string {
+	digits := strconv.FormatUint(n, 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// printable spells out what XML, JSON, protobuf or a line of text cannot hold, so that such names stay distinct.
+func printable(s string) string {
+	var out strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		if r == utf8.RuneError && size == 1 || unicode.IsControl(r) || r == 0xfffe || r == 0xffff {
+			out.WriteString(strings.Trim(strconv.Quote(s[:size]), `"`))
+		} else {
+			out.WriteString(s[:size])
+		}
+		s = s[size:]
+	}
+	return out.String()
+}
