@@ -25,6 +25,10 @@ var (
 	viewJS string
 	//go:embed page/canvas.js
 	canvasJS string
+	//go:embed page/search.js
+	searchJS string
+	//go:embed page/keys.js
+	keysJS string
 	//go:embed page/controls.js
 	controlsJS string
 )
@@ -43,7 +47,7 @@ func writeHTML(w *bufio.Writer, t *tree) error {
 		return err
 	}
 	// A browser hashes the script with LF line ends, whichever the checkout had.
-	script := strings.ReplaceAll(textJS+dataJS+viewJS+canvasJS+controlsJS, "\r\n", "\n")
+	script := strings.ReplaceAll(textJS+dataJS+viewJS+canvasJS+searchJS+keysJS+controlsJS, "\r\n", "\n")
 	sum := sha256.Sum256([]byte(script))
 	return page.Execute(w, struct {
 		Title, ScriptHash string

@@ -1,8 +1,24 @@
 // Lays out and paints a view. The canvas is only as tall as the window, since browsers cap a canvas's size.
 
+/**
+ * @typedef {object} Strip Adjacent children that are too narrow to draw. A gap would pass for the parent's own weight.
+ * @property {Box} parent
+ * @property {number} count
+ * @property {number} offset
+ * @property {number} weight
+ * @property {number} from
+ * @property {number} to
+ */
+/** @typedef {{ink: string, plain: string, match: string}} Palette */
+
 const ROW = 18;
-const NARROWEST = 0.5;
+const NARROWEST = 1;
 const HUES = [24, 42, 8, 88, 150, 188, 212, 34];
+
+/** @param {boolean} dark @returns {Palette} */
+function palette(dark) {
+  return dark ? { ink: "#f2f4f7", plain: "#363e49", match: "#a21caf" } : { ink: "#1c2128", plain: "#dde1e6", match: "#ee8cf8" };
+}
 
 /** @param {string} text */
 function hash(text) {
@@ -31,6 +47,11 @@ function fit(name, room) {
   return short.length <= room ? short : `…${short.slice(1 - room)}`;
 }
 
+/** @param {{x: number, width: number}} place @param {number} x */
+function covers(place, x) {
+  return x >= place.x && x < place.x + place.width;
+}
+
 class Flame {
   /** @param {HTMLElement} scroller @param {HTMLElement} sheet @param {HTMLCanvasElement} canvas @param {View} view */
   constructor(scroller, sheet, canvas, view) {
@@ -41,6 +62,8 @@ class Flame {
     this.zoomed = view.root;
     /** The boxes that are wide enough to draw, by depth and then from the left. @type {Box[][]} */
     this.rows = [];
+    /** By depth. @type {Strip[][]} */
+    this.strips = [];
     this.width = 0;
     this.scale = 0;
   }
@@ -49,30 +72,55 @@ class Flame {
     this.width = this.sheet.clientWidth;
     this.scale = this.width / this.zoomed.weight;
     this.rows = this.zoomed.weight ? lineage(this.zoomed).map((box) => [box]) : [];
-    for (let row = this.rows.at(-1); row; ) {
+    this.strips = this.rows.map(() => []);
+    for (let row = this.rows.at(-1); row?.length; ) {
       /** @type {Box[]} */
-      const below = [];
-      for (const box of row) {
-        for (const child of this.view.children(box)) if (child.weight * this.scale >= NARROWEST) below.push(child);
+      const boxes = [];
+      /** @type {Strip[]} */
+      const strips = [];
+      for (const parent of row) {
+        let strip = null;
+        for (const child of this.view.children(parent)) {
+          if (child.weight * this.scale >= NARROWEST) {
+            boxes.push(child);
+            strip = null;
+          } else if (child.weight) {
+            if (!strip) strips.push((strip = { parent, count: 0, offset: child.offset, weight: 0, from: child.from, to: 0 }));
+            strip.count++;
+            strip.weight += child.weight;
+            strip.to = child.to;
+          }
+        }
       }
-      if (!below.length) break;
-      this.rows.push((row = below));
+      this.rows.push((row = boxes));
+      this.strips.push(strips);
     }
-    this.sheet.style.height = `${Math.max(this.rows.length * ROW + 8, this.scroller.clientHeight)}px`;
+    this.sheet.style.height = `${Math.max(this.rows.length * ROW, this.scroller.clientHeight)}px`;
+  }
+
+  /** @param {{offset: number, weight: number}} part below the zoomed box */
+  span({ offset, weight }) {
+    return { x: (offset - this.zoomed.offset) * this.scale, width: weight * this.scale };
   }
 
   /** @param {Box} box */
   place(box) {
-    if (box.depth <= this.zoomed.depth) return { x: 0, width: this.width };
-    return { x: (box.offset - this.zoomed.offset) * this.scale, width: box.weight * this.scale };
+    return box.depth <= this.zoomed.depth ? { x: 0, width: this.width } : this.span(box);
+  }
+
+  /** @param {number} y in the canvas */
+  depthAt(y) {
+    return Math.floor((y + this.scroller.scrollTop) / ROW);
   }
 
   /** @param {number} x @param {number} y in the canvas */
   boxAt(x, y) {
-    return this.rows[Math.floor((y + this.scroller.scrollTop) / ROW)]?.find((box) => {
-      const place = this.place(box);
-      return x >= place.x && x < place.x + place.width;
-    });
+    return this.rows[this.depthAt(y)]?.find((box) => covers(this.place(box), x));
+  }
+
+  /** @param {number} x @param {number} y in the canvas */
+  stripAt(x, y) {
+    return this.strips[this.depthAt(y)]?.find((strip) => covers(this.span(strip), x));
   }
 
   /** Scrolls until a box and some rows below it show. @param {Box} box @param {number} below */
@@ -81,8 +129,11 @@ class Flame {
     this.scroller.scrollTop = Math.min(y - 2 * ROW, Math.max(scrollTop, y + (below + 1) * ROW - clientHeight));
   }
 
-  /** @param {(box: Box) => {name: string, fill: string}} look @param {string} ink @param {Box | undefined} selected */
-  paint(look, ink, selected) {
+  /**
+   * @param {(box: Box) => {name: string, fill: string}} look @param {Palette} colours
+   * @param {Box | undefined} selected @param {Search | null} found
+   */
+  paint(look, { ink, plain, match }, selected, found) {
     const { scrollTop, clientHeight } = this.scroller, pen = this.canvas.getContext("2d");
     if (!pen) return;
     this.canvas.width = Math.round(this.width * devicePixelRatio);
@@ -92,7 +143,16 @@ class Flame {
     pen.translate(0, -Math.round(scrollTop));
     pen.font = '11px ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace';
     const character = pen.measureText("m").width;
-    for (const row of this.rows.slice(Math.max(0, scrollTop / ROW), (scrollTop + clientHeight) / ROW + 1)) {
+    const first = Math.max(0, this.depthAt(0)), end = this.depthAt(clientHeight) + 1;
+    for (const strip of this.strips.slice(first, end).flat()) {
+      const { x, width } = this.span(strip), y = (strip.parent.depth + 1) * ROW;
+      pen.fillStyle = plain;
+      pen.fillRect(x, y, width, ROW - 1);
+      const matched = found?.hiddenIn(this.view, strip);
+      pen.fillStyle = match;
+      if (matched) pen.fillRect(x, y, Math.max(matched * this.scale, NARROWEST), ROW - 1);
+    }
+    for (const row of this.rows.slice(first, end)) {
       for (const box of row) {
         const { x, width } = this.place(box), y = box.depth * ROW, { name, fill } = look(box);
         pen.globalAlpha = box.depth < this.zoomed.depth ? 0.55 : 1;

@@ -17,16 +17,6 @@ function pressed(id) {
   return document.getElementById(id)?.getAttribute("aria-pressed") === "true";
 }
 
-/** @param {string} query text in any case, or a regular expression between slashes @returns {(name: string) => boolean} */
-function matcher(query) {
-  if (/^\/.+\/$/.test(query)) {
-    const pattern = new RegExp(query.slice(1, -1));
-    return (name) => pattern.test(name);
-  }
-  const lower = query.toLowerCase();
-  return (name) => name.toLowerCase().includes(lower);
-}
-
 class Page {
   /** @param {Data} data */
   constructor(data) {
@@ -42,8 +32,8 @@ class Page {
       chooser.onchange = () => this.rebuild();
       return chooser;
     });
-    /** The frames that the search matches. @type {Uint8Array | null} */
-    this.marked = null;
+    /** @type {Search | null} */
+    this.found = null;
     /** @type {Box | undefined} */
     this.selected = undefined;
     /** Fills by frame, for the present theme. @type {Map<number, string>} */
@@ -66,7 +56,10 @@ class Page {
     toggle("theme", () => this.setTheme(pressed("theme")));
     system.onchange = () => this.setTheme(system.matches);
     this.setTheme(system.matches);
-    element("reset", HTMLElement).onclick = () => this.zoom(flame.view.root);
+    element("reset", HTMLElement).onclick = () => {
+      this.zoom(flame.view.root);
+      scroller.focus(); // The button is now disabled, and would swallow keys.
+    };
     this.query.oninput = () => this.search();
     flame.canvas.onmousemove = (event) => this.hover(event);
     flame.canvas.onmouseleave = () => (this.tip.hidden = true);
@@ -83,7 +76,7 @@ class Page {
       this.paint();
     }).observe(scroller);
     document.onkeydown = (event) => {
-      if (!event.ctrlKey && !event.metaKey && !event.altKey && this.key(event)) event.preventDefault();
+      if (!event.ctrlKey && !event.metaKey && !event.altKey && useKey(this, event)) event.preventDefault();
     };
   }
 
@@ -108,7 +101,7 @@ class Page {
   /** Keeps the zoom where it can, so that one method can be followed from source to source. @param {View} view */
   show(view) {
     const { flame, data } = this, { weight, other } = view.root, swapped = pressed("swap");
-    const zoomed = view.reversed === flame.view.reversed ? view.find(flame.zoomed) : view.root;
+    const zoomed = view.reversed === flame.view.reversed ? view.find(lineage(flame.zoomed).slice(1).map((box) => box.frame)) : view.root;
     flame.view = view;
     const totals = (swapped ? [other, weight] : [weight, other]).map((total) => amount(data.unit, total));
     say("summary", `${data.event} · ${totals[0]}${this.differential ? ` · baseline ${totals[1]}` : ""}`);
@@ -170,22 +163,23 @@ class Page {
   /** @param {MouseEvent} event */
   hover(event) {
     const { tip, flame } = this, box = flame.boxAt(event.offsetX, event.offsetY);
+    const strip = flame.stripAt(event.offsetX, event.offsetY);
     flame.canvas.style.cursor = box ? "pointer" : "";
-    tip.hidden = !box;
-    if (!box) return;
-    tip.textContent = this.describe(box).join("\n");
+    tip.hidden = !box && !strip;
+    if (box) tip.textContent = this.describe(box).join("\n");
+    else if (strip) {
+      const frames = `${wholes.format(strip.count)} ${strip.count === 1 ? "frame" : "frames"}`;
+      tip.textContent = `${frames} too narrow to draw\n${amount(this.data.unit, strip.weight)}. Zoom or search to see more.`;
+    } else return;
     const below = event.clientY + 18, { offsetWidth, offsetHeight } = tip;
     tip.style.left = `${Math.max(8, Math.min(event.clientX + 12, innerWidth - offsetWidth - 8))}px`;
     tip.style.top = `${below + offsetHeight < innerHeight ? below : event.clientY - offsetHeight - 8}px`;
   }
 
   search() {
-    this.marked = null;
+    this.found = null;
     try {
-      if (this.query.value) {
-        const matches = matcher(this.query.value);
-        this.marked = Uint8Array.from(this.data.names, (name) => Number(matches(name)));
-      }
+      if (this.query.value.trim()) this.found = new Search(this.data, this.query.value.trim());
       say("matched", "");
     } catch {
       say("matched", "Not a valid regexp");
@@ -195,14 +189,19 @@ class Page {
   }
 
   countMatches() {
-    if (!this.marked) return;
-    const [profile, baseline] = this.sides(this.flame.view.matched(this.marked));
+    if (!this.found) return;
+    const { view } = this.flame, [profile, baseline] = this.sides(this.found.weigh(view, view.root, 0));
     say("matched", `${percent(profile.share)} matched${this.differential ? `, baseline ${percent(baseline.share)}` : ""}`);
   }
 
   /** @param {1 | -1} step */
   nextMatch(step) {
-    const matches = this.flame.rows.flat().filter((box) => this.marked?.[box.frame]);
+    const matches = this.flame.rows.flat().filter((box) => this.found?.marked[box.frame]);
+    if (!matches.length) {
+      const hidden = this.found?.heaviest(this.flame.view);
+      if (hidden) this.zoom(hidden);
+      return this.move(hidden);
+    }
     const at = this.selected ? matches.indexOf(this.selected) : -1;
     this.move(matches.at(at < 0 ? Math.min(step, 0) : (at + step) % matches.length));
   }
@@ -215,58 +214,19 @@ class Page {
     this.select(box);
   }
 
-  /** @param {KeyboardEvent} event @returns {boolean} whether the key was used */
-  key({ key, target, shiftKey }) {
-    const { flame } = this;
-    if (target instanceof HTMLSelectElement) return false;
-    if (key === "Escape") {
-      if (target !== this.query && flame.zoomed.parent) this.zoom(flame.view.root);
-      else {
-        this.query.value = "";
-        this.search();
-      }
-      this.scroller.focus();
-      return true;
-    }
-    if (target === this.query) {
-      if (key === "Enter") this.nextMatch(1);
-      return key === "Enter";
-    }
-    const box = this.selected ?? flame.zoomed, row = flame.rows[box.depth] ?? [];
-    switch (key.toLowerCase()) {
-      case "/": this.query.focus(); this.query.select(); break;
-      case "n": this.nextMatch(shiftKey ? -1 : 1); break;
-      case "r": element("reverse", HTMLElement).click(); break;
-      case "t": element("theme", HTMLElement).click(); break;
-      case "b": document.getElementById("swap")?.click(); break;
-      case "arrowup": this.move(box.parent); break;
-      case "arrowleft": this.move(row[row.indexOf(box) - 1]); break;
-      case "arrowright": this.move(row[row.indexOf(box) + 1]); break;
-      case "arrowdown":
-        this.move(flame.rows[box.depth + 1]?.filter((c) => c.parent === box).sort((a, b) => b.weight - a.weight)[0]);
-        break;
-      case "enter":
-        if (target !== this.scroller) return false;
-        this.zoom(box);
-        break;
-      default: return false;
-    }
-    return true;
-  }
-
   paint() {
     const dark = pressed("theme");
-    this.flame.paint((box) => ({ name: this.name(box), fill: this.fill(box, dark) }), dark ? "#f2f4f7" : "#1c2128", this.selected);
+    this.flame.paint((box) => ({ name: this.name(box), fill: this.fill(box, dark) }), palette(dark), this.selected, this.found);
   }
 
   /** @param {Box} box @param {boolean} dark */
   fill(box, dark) {
-    if (this.marked?.[box.frame]) return dark ? "#a21caf" : "#ee8cf8";
+    if (this.found?.marked[box.frame]) return palette(dark).match;
     if (this.differential) {
       const [profile, baseline] = this.sides(box);
       return changeColour(profile.share, baseline.share, dark);
     }
-    if (!box.parent) return dark ? "#363e49" : "#dde1e6";
+    if (!box.parent) return palette(dark).plain;
     let fill = this.fills.get(box.frame);
     if (!fill) this.fills.set(box.frame, (fill = packageColour(this.name(box), dark)));
     return fill;

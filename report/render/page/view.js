@@ -106,29 +106,15 @@ class View {
     return keys.flatMap((key, i) => (key ? [this.box(box, key - 1, 0, starts[i], starts[i + 1])] : []));
   }
 
-  /** The box with the same frames as one of another view, or its nearest ancestor here. @param {Box} foreign */
-  find(foreign) {
+  /** The box at the end of these frames, or its nearest ancestor that has weight. @param {number[]} frames */
+  find(frames) {
     let box = this.root;
-    for (const { frame } of lineage(foreign).slice(1)) {
+    for (const frame of frames) {
       const child = this.children(box).find((c) => c.frame === frame && c.weight > 0);
       if (!child) break;
       box = child;
     }
     return box;
-  }
-
-  /** The weight of the stacks that hold a marked frame, each counted once. @param {Uint8Array} marked */
-  matched(marked) {
-    const { frame, size } = this.data;
-    let weight = 0, other = 0;
-    for (let node = 1; node < frame.length; ) {
-      if (!marked[frame[node]]) node++;
-      else for (const end = node + size[node]; node < end; node++) {
-        weight += this.self[node];
-        other += this.otherSelf[node];
-      }
-    }
-    return { weight, other };
   }
 
   /** The other side's weight in stacks that this side lacks. */
