@@ -111,7 +111,6 @@ func BenchmarkWrite(b *testing.B) {
 // BenchmarkPage times each action from sending it to the browser until the next frame is painted.
 func BenchmarkPage(b *testing.B) {
 	p := large(100_000, 1000, 200)
-	b.Logf("%d nodes, %d names", len(p.Nodes), len(p.Frames))
 	address := saved(b, "page.html", written(b, "html", render.Graph{Profile: p}))
 	for _, c := range []struct {
 		name      string

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html"
 	"math"
+	"regexp"
 	"strings"
 )
 
@@ -35,6 +36,9 @@ func writeSVG(w *bufio.Writer, t *tree) error {
 	}
 	p := &picture{y: svgMargin}
 	p.line("title", t.title)
+	if len(t.leftOut) > 0 { // The end may be thousands of pixels down.
+		p.line("left-out", "Some input was left out: see the end of the picture.")
+	}
 	if len(t.sides) == 1 {
 		p.line("note", fmt.Sprintf("%s · %s", t.event, Amount(t.event, t.sides[0].total)))
 		p.panel(t, totals, 0)
@@ -95,6 +99,8 @@ func (p *picture) panel(t *tree, totals [][]int64, side int) {
 		tip, fill := detail(0), packageColour(name)
 		if len(totals) > 1 {
 			tip, fill = tip+"; baseline "+detail(1), changeColour(share(0), share(1))
+		} else if i == 0 {
+			fill = "#dde1e6"
 		}
 		x, y := svgMargin+float64(free[i])*scale, p.y+int(t.depths[i])*svgRow
 		rows = max(rows, int(t.depths[i])+1)
@@ -108,24 +114,38 @@ func (p *picture) panel(t *tree, totals [][]int64, side int) {
 	p.y += rows*svgRow + svgMargin
 }
 
-// fit keeps the end of a name: the class and method tell more than the package.
+// arguments is the end of "work (app.py:12)" or "Run(System.String)", whose dots divide no packages.
+var arguments = regexp.MustCompile(`([^. ]) ?\(.*`)
+
+// fit drops the package, then the class, then the method's end, as the page does.
 func fit(name string, room int) string {
-	runes := []rune(name)
-	switch {
-	case len(runes) <= room:
+	parts := strings.Split(arguments.ReplaceAllString(name, "$1"), ".")
+	short, method := []rune(strings.Join(parts[max(0, len(parts)-2):], ".")), []rune(parts[len(parts)-1])
+	switch spare := room - len(method) - 2; {
+	case len([]rune(name)) <= room:
 		return name
-	case room < 4:
+	case room < 5:
 		return ""
+	case len(short) <= room:
+		return string(short)
+	case spare >= 4:
+		return string(short[:spare]) + "…." + string(method)
+	case len(method) <= room:
+		return string(method)
 	}
-	return "…" + string(runes[len(runes)-room+1:])
+	return string(method[:room-1]) + "…"
 }
 
 // packageColour gives a library one hue, and each of its frames a shade.
 func packageColour(name string) string {
-	hues := []int{24, 42, 8, 88, 150, 188, 212, 34}
+	hues := []int{24, 44, 6, 96, 158, 188, 212, 34}
 	parts := strings.Split(name, ".")
-	library := strings.Join(parts[:max(0, min(3, len(parts)-2))], ".")
-	return fmt.Sprintf("hsl(%d,68%%,%d%%)", hues[hash(library)%uint32(len(hues))], 70+hash(name)%10)
+	library := strings.Join(parts[:max(0, min(4, len(parts)-2))], ".")
+	hue, saturation := hues[hash(library)%uint32(len(hues))], 56
+	if hue < 90 {
+		saturation = 88
+	}
+	return fmt.Sprintf("hsl(%d,%d%%,%d%%)", hue, saturation, 72+hash(name)%10)
 }
 
 func hash(s string) (sum uint32) {

@@ -3,6 +3,8 @@ package render_test
 import (
 	"encoding/xml"
 	"fmt"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -74,7 +76,7 @@ func TestSVGCompares(t *testing.T) {
 func TestSVGKeepsMarkupAsText(t *testing.T) {
 	for _, text := range markup {
 		file := parseSVG(t, marked(text))
-		equal(t, "lines", file.Lines, []string{text, "cpu · 1 sample", "Left out: " + text})
+		equal(t, "lines", file.Lines, []string{text, "Some input was left out: see the end of the picture.", "cpu · 1 sample", "Left out: " + text})
 		equal(t, "tip", file.Frames[1].Tip, text+" (1 sample, 100.00%)")
 		b := openSVG(t, marked(text))
 		b.says("g:last-of-type text", text)
@@ -82,4 +84,25 @@ func TestSVGKeepsMarkupAsText(t *testing.T) {
 			"svg,style,rect,text,g,title")
 	}
 	equal(t, "what XML cannot hold", parseSVG(t, marked("\x00\xff\uffff")).Frames[1].Label, `\x00\xff\uffff`)
+}
+
+func TestLabelsAreShortenedAlike(t *testing.T) {
+	p := stacks.New(stacks.CPU)
+	for i, weight := range []int64{400, 290, 150, 85, 50, 25} {
+		p.Add(p.Source("s"), []string{fmt.Sprintf("org%d.example.ExternalShuffleWriter.insertAll(System.Int32)", i)}, weight)
+	}
+	var inSVG, inPage []string
+	for _, f := range parseSVG(t, render.Graph{Profile: p}).Frames {
+		inSVG = append(inSVG, f.Label)
+	}
+	for _, r := range open(t, render.Graph{Profile: p}).painted() {
+		inPage = append(inPage, r.Label)
+	}
+	// How many letters fit depends on the font.
+	want := regexp.MustCompile(`^all org0\S+ ExternalShuffleWriter\.insertAll External\w+…\.insertAll insertAll inse\w*… $`)
+	for _, labels := range [][]string{inSVG, inPage} {
+		if !want.MatchString(strings.Join(labels, " ")) {
+			t.Errorf("got %q", labels)
+		}
+	}
 }

@@ -13,11 +13,12 @@
 
 const ROW = 18;
 const NARROWEST = 1;
-const HUES = [24, 42, 8, 88, 150, 188, 212, 34];
+const LIGHT_HUES = [24, 44, 6, 96, 158, 188, 212, 34];
+const DARK_HUES = [16, 214, 352, 146, 168, 190, 234, 202]; // Dark yellows look like mud.
 
 /** @param {boolean} dark @returns {Palette} */
 function palette(dark) {
-  return dark ? { ink: "#f2f4f7", plain: "#363e49", match: "#a21caf" } : { ink: "#1c2128", plain: "#dde1e6", match: "#ee8cf8" };
+  return dark ? { ink: "#f2f4f7", plain: "#363e49", match: "#b81fc7" } : { ink: "#1c2128", plain: "#dde1e6", match: "#ee8cf8" };
 }
 
 /** @param {string} text */
@@ -29,8 +30,8 @@ function hash(text) {
 
 /** One hue for a library, and a shade for each of its frames. @param {string} name @param {boolean} dark */
 function packageColour(name, dark) {
-  const hue = HUES[hash(name.split(".").slice(0, -2).slice(0, 3).join(".")) % HUES.length], shade = hash(name) % 10;
-  return dark ? `hsl(${hue} 44% ${26 + shade * 0.8}%)` : `hsl(${hue} 68% ${70 + shade}%)`;
+  const hue = hash(name.split(".").slice(0, -2).slice(0, 4).join(".")) % LIGHT_HUES.length, shade = hash(name) % 10;
+  return dark ? `hsl(${DARK_HUES[hue]} 48% ${28 + shade * 0.7}%)` : `hsl(${LIGHT_HUES[hue]} ${LIGHT_HUES[hue] < 90 ? 88 : 56}% ${72 + shade}%)`;
 }
 
 /** @param {number} share @param {number} baseline @param {boolean} dark */
@@ -40,11 +41,15 @@ function changeColour(share, baseline, dark) {
   return `hsl(${share < baseline ? 214 : 6} ${saturation}% ${Math.round(dark ? 23 + 18 * change : 89 - 22 * change)}%)`;
 }
 
-/** Drops the package first, then the start of what is left. @param {string} name @param {number} room */
+/** Drops the package, then the class, then the method's end. @param {string} name @param {number} room */
 function fit(name, room) {
   if (name.length <= room) return name;
-  const short = name.split(".").slice(-2).join(".");
-  return short.length <= room ? short : `…${short.slice(1 - room)}`;
+  // The dots in "work (app.py:12)" or "Run(System.String)" divide no packages.
+  const parts = name.replace(/([^. ]) ?\(.*/, "$1").split("."), short = parts.slice(-2).join(".");
+  if (short.length <= room) return short;
+  const method = parts[parts.length - 1], spare = room - method.length - 2;
+  if (spare >= 4) return `${short.slice(0, spare)}….${method}`;
+  return method.length <= room ? method : `${method.slice(0, room - 1)}…`;
 }
 
 /** @param {{x: number, width: number}} place @param {number} x */
@@ -159,7 +164,7 @@ class Flame {
         pen.fillStyle = fill;
         pen.fillRect(x, y, width > 3 ? width - 1 : width, ROW - 1);
         const room = Math.floor((width - 8) / character);
-        if (room < 4) continue;
+        if (room < Math.min(name.length, 5)) continue;
         pen.fillStyle = ink;
         pen.fillText(fit(name, room), x + 4, y + 12.5, width - 8);
       }
