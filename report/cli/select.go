@@ -30,12 +30,18 @@ func (f *selectFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.since, "since", "", "only what was recorded from this `time` on: an age (2h, 3d), a date, or a date and time")
 	flags.StringVar(&f.until, "until", "", "only what was recorded up to this `time`; a date includes its day")
+	times := []string{"15m", "1h", "1d", "1w", "today", "yesterday"}
+	completeWith(command, "since", times)
+	completeWith(command, "until", times)
+	f.registerContainers(command)
+}
+
+func (f *selectFlags) registerContainers(command *cobra.Command) {
+	flags := command.Flags()
 	flags.StringArrayVar(&f.executors, "executor", nil, "only these Spark `executors`, such as driver,1,4-7")
 	flags.StringArrayVar(&f.hosts, "host", nil, "only these `hosts`: names or globs, such as 'web-*,db-1'")
-	times := []string{"15m", "1h", "1d", "1w", "today", "yesterday"}
-	for flag, words := range map[string][]string{"since": times, "until": times, "executor": {executors.Driver, "1-"}, "host": nil} {
-		cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
-	}
+	completeWith(command, "executor", []string{executors.Driver, "1-"})
+	completeWith(command, "host", []string{})
 }
 
 func (f *selectFlags) selection() (selection runs.Selection, err error) {

@@ -46,6 +46,16 @@ func Formats() []string {
 	return names
 }
 
+// DifferentialFormats are those that can show a Baseline.
+func DifferentialFormats() (names []string) {
+	for _, f := range formats {
+		if f.differential {
+			names = append(names, f.name)
+		}
+	}
+	return names
+}
+
 // Write writes the graph. The bytes do not depend on the order in which stacks were added.
 func Write(w io.Writer, name string, g Graph) error {
 	i := slices.IndexFunc(formats, func(f format) bool { return f.name == name })

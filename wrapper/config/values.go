@@ -17,13 +17,11 @@ import (
 	"github.com/docker/go-units"
 	"golang.org/x/sys/unix"
 
+	"profwrap/internal/durations"
 	"profwrap/wrapper/internal/problem"
 )
 
-const (
-	minInterval = 100 * time.Millisecond
-	maxDuration = 10 * 365 * 24 * time.Hour
-)
+const minInterval = 100 * time.Millisecond
 
 func keyword(text string) string { return strings.ToLower(Unquote(text)) }
 
@@ -90,44 +88,13 @@ func parseLogLevel(text string) (level slog.Level, err error) {
 	return level, err
 }
 
-var (
-	durationTerm  = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*`)
-	durationUnits = map[string]time.Duration{
-		"ms": time.Millisecond,
-		"s":  time.Second, "sec": time.Second, "secs": time.Second, "second": time.Second, "seconds": time.Second,
-		"m": time.Minute, "min": time.Minute, "mins": time.Minute, "minute": time.Minute, "minutes": time.Minute,
-		"h": time.Hour, "hr": time.Hour, "hrs": time.Hour, "hour": time.Hour, "hours": time.Hour,
-		"d": 24 * time.Hour, "day": 24 * time.Hour, "days": 24 * time.Hour,
-	}
-)
-
 // ParseDuration reads 90, 90s, 1m30s or "5 min". A bare number is seconds.
 func ParseDuration(text string) (time.Duration, error) {
-	invalid := problem.New(errors.New("not a duration"), "write it like 30s, 5m or 1h30m; a bare number is seconds")
-	whole := keyword(text)
-	var total float64
-	for rest := whole; ; {
-		term := durationTerm.FindStringSubmatch(rest)
-		if term == nil {
-			return 0, invalid
-		}
-		unit, known := durationUnits[term[2]]
-		if term[0] == whole && term[2] == "" {
-			unit, known = time.Second, true
-		}
-		count, err := strconv.ParseFloat(term[1], 64)
-		if !known || err != nil {
-			return 0, invalid
-		}
-		total += count * float64(unit)
-		if rest = rest[len(term[0]):]; rest == "" {
-			break
-		}
+	duration, err := durations.Parse(Unquote(text))
+	if err != nil {
+		err = problem.New(err, durations.Remedy)
 	}
-	if total > float64(maxDuration) {
-		return 0, problem.New(errors.New("longer than the limit of ten years"), "use a shorter time")
-	}
-	return time.Duration(total + 0.5), nil
+	return duration, err
 }
 
 func parseInterval(text string) (time.Duration, error) {

@@ -50,7 +50,7 @@ type Request struct {
 	ID      string    `json:"id"`
 	Issued  time.Time `json:"issued"`
 	Expires time.Time `json:"expires"`
-	// Executors is a list such as driver,1-4, and Host a name or a glob. Empty selects all.
+	// Executors is a list such as driver,1-4, and Host one of names or globs. Empty selects all.
 	Executors string `json:"executors,omitempty"`
 	Host      string `json:"host,omitempty"`
 
@@ -87,14 +87,14 @@ func (r Request) Check(now time.Time) error {
 	case len(r.Executors) > maxSelectorBytes || executorsErr != nil:
 		return fmt.Errorf("its executors are not a list like driver,1,4-7 of at most %d bytes", maxSelectorBytes)
 	case len(r.Host) > maxSelectorBytes || hostErr != nil:
-		return fmt.Errorf("its host is not a name or a glob of at most %d bytes", maxSelectorBytes)
+		return fmt.Errorf("its hosts are not names or globs of at most %d bytes", maxSelectorBytes)
 	}
 	return nil
 }
 
 // Selects says whether the request is meant for this run.
 func (r Request) Selects(run manifest.Start) bool {
-	if matches, _ := path.Match(strings.ToLower(r.Host), strings.ToLower(run.Host)); r.Host != "" && !matches {
+	if !HasHost(r.Host, run.Host) {
 		return false
 	}
 	if r.Executors == "" {
@@ -102,6 +102,14 @@ func (r Request) Selects(run manifest.Start) bool {
 	}
 	set, err := executors.Parse(r.Executors)
 	return err == nil && run.Spark != nil && set.Has(run.Spark.ExecutorID)
+}
+
+// HasHost takes names or globs with commas between, or none for all. It ignores case, as DNS does.
+func HasHost(patterns, host string) bool {
+	return patterns == "" || slices.ContainsFunc(strings.Split(patterns, ","), func(pattern string) bool {
+		matches, _ := path.Match(strings.ToLower(strings.TrimSpace(pattern)), strings.ToLower(host)) // A bad pattern matches nothing.
+		return matches && host != ""
+	})
 }
 
 // Read takes all of an object's requests or none. It reads no further than the limit.

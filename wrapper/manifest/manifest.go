@@ -25,6 +25,8 @@ type Start struct {
 	Level    string    `json:"level"`
 	Started  time.Time `json:"started"`
 	Spark    *Spark    `json:"spark,omitempty"`
+	// ControlPoll is how often, in seconds, the container looks for requests. Zero means never.
+	ControlPoll float64 `json:"control_poll_seconds,omitempty"`
 }
 
 // Spark places a run in a Spark job.

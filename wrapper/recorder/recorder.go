@@ -138,7 +138,7 @@ func (r *recorder) openSpool(ctx context.Context) (*spool.Spool, error) {
 		Manifest: manifest.Manifest{Start: manifest.Start{
 			Format: manifest.Format, RunID: setup.RunID, Version: version.String(), Host: host,
 			Profiler: r.settings.Profiler.Value, Level: string(r.settings.Level.Value), Started: setup.Started.UTC(),
-			Spark: config.SparkOf(os.Getenv),
+			Spark: config.SparkOf(os.Getenv), ControlPoll: r.settings.ControlPoll.Value.Seconds(),
 		}},
 	})
 }
