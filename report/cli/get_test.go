@@ -173,6 +173,29 @@ func TestGetJoinsSegments(t *testing.T) {
 	})
 }
 
+func TestGetJoinsAsyncProfilersSegments(t *testing.T) {
+	recorded, source, folder := t.TempDir(), t.TempDir(), t.TempDir()
+	runJDK(t, "java", "-cp", testtools.Need(t, "async-profiler"), "testdata/SampleSegments.java", recorded)
+	run := storedRun{name: "r", files: map[string][]byte{}, edit: func(m *manifest.Manifest) { m.Profiler = "async-profiler" }}
+	var apart []string
+	for n := 1; n <= 3; n++ {
+		apart = append(apart, filepath.Join(recorded, fmt.Sprint(n, ".jfr")))
+		run.files[fmt.Sprintf(".%04d.jfr", n)] = contentOf(t, apart[n-1])
+	}
+	run.put(t, source)
+	succeed(t, "get", "-o", folder, source+"/r.0002.jfr", source+"/r.0003.jfr")
+	succeed(t, "get", "-o", folder, source)
+	assert.True(t, bytes.Equal(profilesAt(t, source), profilesAt(t, folder)))
+
+	// Each reader prints one line for the segments, read one by one, and one for the joined file.
+	lines := strings.Split(runJDK(t, "java", "-cp", filepath.Join(testtools.Need(t, "jmc"), "*"), "testdata/CountMethods.java",
+		strings.Join(apart, "\n"), filepath.Join(folder, "r.joined.jfr")), "\n")
+	assert.Regexp(t, `^JDK .*first=\d+.*second=\d+.*third=\d+`, lines[0])
+	assert.Equal(t, lines[0], lines[1])
+	assert.Regexp(t, `^JMC .*first=\d+.*second=\d+.*third=\d+`, lines[2])
+	assert.Equal(t, lines[2], lines[3])
+}
+
 var smallRun = storedRun{name: "r", host: "h", files: map[string][]byte{".folded": []byte("a 1\n"), ".files/log": []byte("log")}}
 
 func TestGetVerifiesChecksums(t *testing.T) {

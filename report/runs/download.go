@@ -113,7 +113,7 @@ func (d *downloader) getRun(ctx context.Context, run Run) {
 		d.advance(run.Bytes())
 		return
 	}
-	joined := d.openJoined(ctx, run.Name)
+	joined := d.openJoined(ctx, run.Name, run.Start.Profiler)
 	var group sync.WaitGroup
 	for _, file := range run.Files {
 		switch name := folderOf(run.Name) + file.Name; {

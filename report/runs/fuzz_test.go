@@ -1,18 +1,23 @@
 package runs
 
 import (
+	"bytes"
+	"encoding/binary"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"profwrap/internal/jfrfile"
 )
 
 // Whatever a record says, a run has only files of its folder, and no byte counts twice.
 func FuzzRecords(f *testing.F) {
 	f.Add(`{"format":1,"files":[{"name":"r.0001.jfr","kind":"profile"},{"name":"r.0001.jfr"},{"name":"../outside"}]}`,
-		`{"format":1,"segments":[{"name":"r.0001.jfr","bytes":4},{"name":"r.0002.jfr","bytes":6}]}`)
+		`{"format":1,"segments":[{"name":"r.0001.jfr","bytes":4},{"name":"r.0002.jfr","bytes":4,"gap":2}]}`)
 	f.Add(`{"format":2}`, `{"format":1,"segments":[{"name":"r/../../x.jfr","bytes":10}]}`)
 	f.Add(`{"format":1,"files":[{"name":"r.joined.jfr","state":"lost"}]}`, `{"format":1,"segments":[{"name":"r.jfr","bytes":-1}]}`)
 	f.Fuzz(func(t *testing.T, manifest, index string) {
@@ -35,5 +40,17 @@ func FuzzRecords(f *testing.F) {
 		}
 		require.LessOrEqual(t, len(content), len("0123456789abc"), "%s", content)
 		require.NotContains(t, string(content), "secret")
+	})
+}
+
+func FuzzSpacer(f *testing.F) {
+	seed := append(make([]byte, jfrfile.HeaderSize), 12, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	seed[metadataField+7] = jfrfile.HeaderSize
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, segment []byte) {
+		if spacer, err := spacerBefore(io.NewSectionReader(bytes.NewReader(segment), 0, int64(len(segment)))); err == nil {
+			require.EqualValues(t, len(spacer), binary.BigEndian.Uint64(spacer[sizeField:]))
+			require.Equal(t, noConstants, spacer[binary.BigEndian.Uint64(spacer[constantsField:]):])
+		}
 	})
 }

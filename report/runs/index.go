@@ -26,6 +26,8 @@ type segment struct {
 	Bytes    int64     `json:"bytes"`
 	CRC32C   string    `json:"crc32c"`
 	Uploaded time.Time `json:"uploaded"`
+	// Gap is the size of the spacer before the segment.
+	Gap int64 `json:"gap,omitempty"`
 }
 
 var errStaleIndex = errors.New("it does not fit the joined file")
@@ -34,10 +36,10 @@ var errStaleIndex = errors.New("it does not fit the joined file")
 func (x index) check(base string, size int64) error {
 	seen := map[string]bool{}
 	for _, s := range x.Segments {
-		if s.Bytes <= 0 || s.Bytes > size || seen[s.Name] || !isSegmentName(base, s.Name) {
+		if s.Bytes <= 0 || s.Gap < 0 || s.Gap > size || s.Bytes > size-s.Gap || seen[s.Name] || !isSegmentName(base, s.Name) {
 			return errStaleIndex
 		}
-		size, seen[s.Name] = size-s.Bytes, true
+		size, seen[s.Name] = size-s.Gap-s.Bytes, true
 	}
 	if size != 0 {
 		return errStaleIndex
@@ -53,6 +55,7 @@ func isSegmentName(base, name string) bool {
 func (x index) objects(joined *object) (all []*object) {
 	var offset int64
 	for _, s := range x.Segments {
+		offset += s.Gap
 		all = append(all, &object{
 			store: joined.store, key: folderOf(joined.key) + s.Name, bytes: s.Bytes, modified: s.Uploaded,
 			within: joined, offset: offset, crc32c: s.CRC32C,

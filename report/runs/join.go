@@ -20,6 +20,8 @@ import (
 type joiner struct {
 	*downloader
 	run string
+	// isSpaced is false for the JDK's own segments, whose ids hold for the life of the JVM.
+	isSpaced bool
 
 	partsMutex sync.Mutex
 	parts      map[string]part
@@ -34,8 +36,8 @@ type part struct {
 }
 
 // openJoined finds the segments that an earlier download joined, and that are still sound.
-func (d *downloader) openJoined(ctx context.Context, run string) *joiner {
-	j := &joiner{downloader: d, run: run, parts: map[string]part{}}
+func (d *downloader) openJoined(ctx context.Context, run, profiler string) *joiner {
+	j := &joiner{downloader: d, run: run, isSpaced: profiler != "jfr" && profiler != "auto", parts: map[string]part{}}
 	info, err := d.root.Stat(run + joinedSuffix)
 	if err != nil {
 		return j
@@ -51,6 +53,7 @@ func (d *downloader) openJoined(ctx context.Context, run string) *joiner {
 	}
 	var offset int64
 	for _, s := range known.Segments {
+		offset += s.Gap
 		p := part{s, run + joinedSuffix, offset}
 		if sum, err := j.copyPart(ctx, io.Discard, p); err == nil && sum == s.CRC32C {
 			j.parts[s.Name] = p
@@ -111,7 +114,12 @@ func (j *joiner) finish(ctx context.Context) error {
 func (j *joiner) write(ctx context.Context, parts []part) error {
 	record := index{Format: manifest.Format}
 	joined, err := j.writeBeside(j.run, func(to *os.File) (err error) {
-		for _, p := range parts {
+		for i, p := range parts {
+			if p.Gap = 0; i > 0 && j.isSpaced {
+				if p.Gap, err = j.writeSpacer(to, p); err != nil {
+					return err
+				}
+			}
 			if p.CRC32C, err = j.copyPart(ctx, to, p); err != nil {
 				return err
 			}
@@ -136,6 +144,20 @@ func (j *joiner) write(ctx context.Context, parts []part) error {
 		return fmt.Errorf("%w. To fix: close the program that has it open", err)
 	}
 	return j.root.Rename(indexFile, j.run+indexSuffix)
+}
+
+func (j *joiner) writeSpacer(to io.Writer, next part) (bytes int64, err error) {
+	from, err := j.root.Open(next.file)
+	if err != nil {
+		return 0, err
+	}
+	defer from.Close()
+	spacer, err := spacerBefore(io.NewSectionReader(from, next.offset, next.Bytes))
+	if err != nil {
+		return 0, err
+	}
+	n, err := to.Write(spacer)
+	return int64(n), err
 }
 
 func (j *joiner) copyPart(ctx context.Context, to io.Writer, p part) (sum string, err error) {

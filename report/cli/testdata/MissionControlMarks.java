@@ -2,7 +2,6 @@ import java.io.File;
 import org.openjdk.jmc.common.item.IItem;
 import org.openjdk.jmc.common.item.IItemIterable;
 import org.openjdk.jmc.common.item.ItemFilters;
-import org.openjdk.jmc.common.unit.IQuantity;
 import org.openjdk.jmc.flightrecorder.JfrLoaderToolkit;
 
 /** Prints the numbers of RecordSegments' events as JDK Mission Control reads them. */
@@ -11,7 +10,7 @@ public class MissionControlMarks {
         for (IItemIterable items : JfrLoaderToolkit.loadEvents(new File(args[0])).apply(ItemFilters.type("test.Mark"))) {
             var number = items.getType().getAccessorKeys().keySet().stream().filter(key -> key.getIdentifier().equals("number")).findAny().get();
             for (IItem item : items) {
-                System.out.println("number = " + ((IQuantity) items.getType().getAccessor(number).getMember(item)).longValue());
+                System.out.println("number = " + items.getType().getAccessor(number).getMember(item));
             }
         }
     }
