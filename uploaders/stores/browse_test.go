@@ -125,8 +125,8 @@ var browseWebCases = cases{
 	},
 
 	"browse_names_the_permission": func(t *testing.T, p place) {
+		env := p.server.WriteOnlyEnv(t) // Before open changes HOME, under which the tools are.
 		require.NoError(t, create(t, p.open(t), "small", small))
-		env := p.server.WriteOnlyEnv(t)
 		if env == nil { // The server checks no credentials.
 			env = p.server.EnvVia(serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })))
 		}
