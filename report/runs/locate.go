@@ -11,6 +11,7 @@ import (
 
 	"profwrap/uploaders"
 	"profwrap/uploaders/stores"
+	"profwrap/wrapper/control"
 	"profwrap/wrapper/manifest"
 )
 
@@ -143,7 +144,7 @@ func (s *store) note(found uploaders.Object) error {
 func isHousekeeping(key string) bool {
 	base := baseOf(key)
 	isCheck, _ := path.Match("profwrap-check-*.txt", base) // The pattern is sound.
-	return isCheck || strings.HasPrefix(base, ".profwrap-") || base == "profwrap-control.json" || strings.Contains("/"+key, "/profwrap-answers/")
+	return isCheck || strings.HasPrefix(base, ".profwrap-") || base == control.ObjectName || strings.Contains("/"+key, "/"+control.AnswersFolder)
 }
 
 func (s *store) holds(prefix string) bool {

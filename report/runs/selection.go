@@ -3,9 +3,9 @@ package runs
 import (
 	"path"
 	"slices"
-	"strings"
 	"time"
 
+	"profwrap/wrapper/control"
 	"profwrap/wrapper/executors"
 	"profwrap/wrapper/manifest"
 )
@@ -23,10 +23,7 @@ type Selection struct {
 
 // HasHost ignores case, as DNS does.
 func (s Selection) HasHost(host string) bool {
-	return s.Host == "" || slices.ContainsFunc(strings.Split(s.Host, ","), func(pattern string) bool {
-		matches, _ := path.Match(strings.ToLower(strings.TrimSpace(pattern)), strings.ToLower(host)) // A bad pattern matches nothing.
-		return matches && host != ""
-	})
+	return control.HasHost(s.Host, host)
 }
 
 func (s Selection) has(run Run) bool {

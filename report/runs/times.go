@@ -2,24 +2,14 @@ package runs
 
 import (
 	"errors"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
-)
+	"unicode"
 
-const (
-	day    = 24 * time.Hour
-	maxAge = 100 * 365 * day
+	"profwrap/internal/durations"
 )
 
 var (
-	ageTerm  = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([a-z]+)[ ,]*`)
-	ageUnits = map[string]time.Duration{
-		"s": time.Second, "sec": time.Second, "second": time.Second, "m": time.Minute, "min": time.Minute, "minute": time.Minute,
-		"h": time.Hour, "hr": time.Hour, "hour": time.Hour, "d": day, "day": day, "w": 7 * day, "week": 7 * day,
-	}
-
 	dateLayouts  = []string{"2006-1-2", "2006/1/2", "20060102"}
 	clockLayouts = []string{"15:04:05", "15:04", "150405"}
 	zoneLayouts  = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700"}
@@ -54,24 +44,11 @@ func ParseTime(text string, now time.Time) (first, last time.Time, err error) {
 	return moment, moment, err
 }
 
-func parseAge(text string) (age time.Duration, ok bool) {
+// parseAge wants a unit, since a bare number may be a date.
+func parseAge(text string) (time.Duration, bool) {
 	text = strings.TrimSuffix(strings.TrimPrefix(text, "-"), " ago")
-	for ok = text != ""; text != ""; {
-		term := ageTerm.FindStringSubmatch(text)
-		if term == nil || term[2] == "ms" { // Which is no plural of m.
-			return 0, false
-		}
-		unit, known := ageUnits[term[2]]
-		if !known {
-			unit, known = ageUnits[strings.TrimSuffix(term[2], "s")]
-		}
-		count, err := strconv.ParseFloat(term[1], 64)
-		if !known || err != nil || count*float64(unit) > float64(maxAge-age) {
-			return 0, false
-		}
-		age, text = age+time.Duration(count*float64(unit)), text[len(term[0]):]
-	}
-	return age, ok
+	age, err := durations.Parse(text)
+	return age, err == nil && strings.ContainsFunc(text, unicode.IsLetter)
 }
 
 func parseMoment(text string, zone *time.Location) (time.Time, error) {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"profwrap/internal/durations"
 )
 
 var noon = time.Date(2025, 3, 14, 12, 0, 0, 0, time.FixedZone("", 2*60*60))
@@ -27,8 +29,8 @@ func TestParseTime(t *testing.T) {
 	}
 	first, last, err := ParseTime("2025-03-01", noon)
 	require.NoError(t, err)
-	assert.Equal(t, day-time.Nanosecond, last.Sub(first))
-	for _, text := range []string{"", "-", "5", "5ms", "2 months", "h", "99999999w", "2025-13-01", "03/04/2025", "25:00", "2h soon"} {
+	assert.Equal(t, 24*time.Hour-time.Nanosecond, last.Sub(first))
+	for _, text := range []string{"", "-", "5", "2 months", "h", "99999999w", "2025-13-01", "03/04/2025", "25:00", "2h soon"} {
 		_, _, err := ParseTime(text, noon)
 		assert.Error(t, err, text)
 	}
@@ -40,10 +42,10 @@ func FuzzParseTime(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if first, last, err := ParseTime(text, noon); err == nil {
-			require.True(t, !last.Before(first) && last.Sub(first) < day, "%v to %v", first, last)
+			require.True(t, !last.Before(first) && last.Sub(first) < 24*time.Hour, "%v to %v", first, last)
 		}
 		if age, ok := parseAge(text); ok {
-			require.True(t, age >= 0 && age <= maxAge+time.Second, age)
+			require.True(t, age >= 0 && age <= durations.Max, age)
 		}
 	})
 }

@@ -1,0 +1,2 @@
+from_conda rclone
+provide rclone "$PREFIX/bin/rclone"

@@ -1,0 +1,2 @@
+from_conda s5cmd
+provide s5cmd "$PREFIX/bin/s5cmd"
