@@ -236,11 +236,10 @@ func TestGeneratedClassesMergeAcrossJVMs(t *testing.T) {
 
 // BenchmarkJFR reads a recording of javac at work, whose stacks are deep and seldom repeat.
 func BenchmarkJFR(b *testing.B) {
-	sources, _ := filepath.Glob(filepath.Join(harness.Root(), "e2e", "*", "testdata", "*.java"))
 	path := filepath.Join(b.TempDir(), "javac.jfr")
-	harness.MustRun(b, exec.Command(harness.JDKTool(b, "javac"), append([]string{
-		"-J-XX:StartFlightRecording=settings=profile,jdk.ExecutionSample#period=1ms,filename=" + path, "-d", b.TempDir(),
-	}, sources...)...))
+	harness.MustRun(b, exec.Command(harness.JDKTool(b, "javac"),
+		"-J-XX:StartFlightRecording=settings=profile,jdk.ExecutionSample#period=1ms,filename="+path, "-d", b.TempDir(),
+		testdata("Mix.java")))
 	b.SetBytes(int64(len(contentOf(b, path))))
 	b.ReportAllocs()
 	for b.Loop() {
