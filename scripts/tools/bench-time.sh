@@ -1,0 +1,2 @@
+from_debian time
+provide time "$PREFIX/usr/bin/time"
