@@ -55,6 +55,9 @@ func (s series) over(other series) (ratios series) {
 
 // String is the median, with the lowest and the highest.
 func (s series) String() string {
+	if len(s) == 1 {
+		return fmt.Sprintf("%.4g", s[0])
+	}
 	return fmt.Sprintf("%.4g (%.4g to %.4g)", s.median(), slices.Min(s), slices.Max(s))
 }
 

@@ -19,11 +19,14 @@ import (
 // TestInit has no namespaces around it, which would cost more than tini does.
 func TestInit(t *testing.T) {
 	programs := map[string]string{"profwrap": harness.Profwrap(t), "tini": testtools.Need(t, "tini")}
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	require.NoError(t, err)
+	defer null.Close()
 	starts := map[string]series{}
-	start := func(name string) func() {
+	start := func(name, program string, args ...string) func() {
 		return func() {
 			began := time.Now()
-			pid, err := syscall.ForkExec(programs[name], []string{name, "-s", "--", "/bin/true"}, &syscall.ProcAttr{Files: []uintptr{0, 1, 2}})
+			pid, err := syscall.ForkExec(program, append([]string{name}, args...), &syscall.ProcAttr{Files: []uintptr{0, null.Fd(), 2}})
 			require.NoError(t, err)
 			var status syscall.WaitStatus
 			_, err = syscall.Wait4(pid, &status, 0, nil)
@@ -31,7 +34,9 @@ func TestInit(t *testing.T) {
 			require.True(t, err == nil && status == 0)
 		}
 	}
-	paired(rounds(t, 1000), start("profwrap"), start("tini"))
+	paired(rounds(t, 1000), start("profwrap", programs["profwrap"], "-s", "--", "/bin/true"), start("tini", programs["tini"], "-s", "--", "/bin/true"),
+		start("loading", programs["profwrap"], "--version"))
+	report(t, "profwrap --version, ms", starts["loading"])
 	report(t, "start, profwrap over tini", starts["profwrap"].over(starts["tini"]))
 	for _, name := range []string{"profwrap", "tini"} {
 		report(t, name+", start in ms", starts[name])

@@ -72,6 +72,9 @@ func sink(name string) func(*testing.T, int64) target {
 			switch {
 			case r.URL.Query().Has("uploads"):
 				fmt.Fprint(w, "<InitiateMultipartUploadResult><UploadId>1</UploadId></InitiateMultipartUploadResult>")
+			case r.Method == http.MethodHead:
+				w.Header().Set("Content-Length", fmt.Sprint(mebibytes*mebibyte))
+				w.Header().Set("Last-Modified", time.Now().UTC().Format(http.TimeFormat))
 			case r.Method == http.MethodPost:
 				fmt.Fprint(w, "<CompleteMultipartUploadResult><ETag>sink</ETag></CompleteMultipartUploadResult>")
 			}

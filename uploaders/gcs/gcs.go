@@ -26,7 +26,8 @@ import (
 )
 
 // GCS joins parallel parts only by compose, which needs rights to read and delete, or by its XML API, which cannot
-// refuse to overwrite. So a large object goes as one resumable upload, through a buffer of this size.
+// refuse to overwrite. So an object goes as one request, straight from the file. A large one for which that has failed
+// goes as a resumable upload, through a buffer of this size.
 const chunkSize = 8 << 20
 
 type store struct {
@@ -74,7 +75,7 @@ func (s *store) Create(ctx context.Context, name string, body uploaders.Body) er
 	object := s.bucket.Object(key).If(storage.Conditions{DoesNotExist: true})
 	put := putWhole
 	if body.Size() > parts.MinSize {
-		put = s.putResumable
+		put = s.putLarge
 	}
 	err = put(ctx, object, body)
 	// A wrong checksum has no code of its own. Damage in transit does not strike twice; a bad request does.
@@ -98,6 +99,21 @@ func putWhole(ctx context.Context, object *storage.ObjectHandle, body uploaders.
 	writer.ChunkSize = 0
 	writer.CRC32C, writer.SendCRC32C = binary.BigEndian.Uint32(sum), true
 	return write(writer, parts.Whole(body).Reader())
+}
+
+// putLarge starts again from the first byte only once, however poor the link is.
+func (s *store) putLarge(ctx context.Context, object *storage.ObjectHandle, body uploaders.Body) error {
+	if !watch.HasStartedOver(ctx) {
+		err := putWhole(watch.Assembling(ctx, body.Size()), object, body)
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		if failure := s.explain(err); uploaders.IsPermanent(failure) || !uploaders.NoteRetry(ctx, failure, true) {
+			return err
+		}
+		watch.StartOver(ctx)
+	}
+	return s.putResumable(ctx, object, body)
 }
 
 // putResumable leaves the checksum to the SDK, which sends it with the last chunk.

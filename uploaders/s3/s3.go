@@ -7,16 +7,20 @@ import (
 	"encoding/base64"
 	"hash/crc32"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go/logging"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"profwrap/uploaders"
 	"profwrap/uploaders/internal/parts"
@@ -30,12 +34,19 @@ const abortTimeout = time.Second
 // service that hangs once would block every later upload.
 const tokenTimeout = 5 * time.Second
 
+// knownServers verify CRC32C, which costs a tenth of MD5. These are their Server headers.
+var knownServers = []string{"AmazonS3", "MinIO"}
+
 type store struct {
 	destination uploaders.Destination
 	client      *s3.Client
 	credentials *explainedCredentials
 	useMD5      bool
-	region      atomic.Pointer[string]
+	// mayDropMD5 says that MD5 is only our caution with an unknown server, and not the user's choice.
+	mayDropMD5 bool
+	// isKnownServer is set once an answer has come from one that verifies CRC32C.
+	isKnownServer atomic.Bool
+	region        atomic.Pointer[string]
 }
 
 // Open reads the AWS SDK's standard variables and files.
@@ -71,8 +82,9 @@ func Open(ctx context.Context, destination uploaders.Destination) (uploaders.Bro
 	s.client = s3.NewFromConfig(settings, func(options *s3.Options) {
 		compatible := options.BaseEndpoint != nil
 		// Content-MD5 is the one checksum that every compatible store verifies.
-		s.useMD5 = options.RequestChecksumCalculation == aws.RequestChecksumCalculationWhenRequired ||
-			compatible && os.Getenv("AWS_REQUEST_CHECKSUM_CALCULATION") == ""
+		chosenMD5 := options.RequestChecksumCalculation == aws.RequestChecksumCalculationWhenRequired
+		s.mayDropMD5 = !chosenMD5 && compatible && os.Getenv("AWS_REQUEST_CHECKSUM_CALCULATION") == ""
+		s.useMD5 = chosenMD5 || s.mayDropMD5
 		options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired // We supply our own.
 		options.UsePathStyle = compatible
 		options.HTTPClient = web.NewClient(transport)
@@ -98,22 +110,26 @@ func (s *store) Create(ctx context.Context, name string, body uploaders.Body) er
 
 func (s *store) putWhole(ctx context.Context, key string, body uploaders.Body, ifNoneMatch *string) error {
 	whole := parts.Whole(body)
-	sum, err := s.checksum(whole)
+	sum, err := checksum(whole, s.useMD5)
 	if err != nil {
 		return err
 	}
 	return s.call(func(region func(*s3.Options)) error {
-		_, err := s.client.PutObject(ctx, &s3.PutObjectInput{
+		answer, err := s.client.PutObject(ctx, &s3.PutObjectInput{
 			Bucket: &s.destination.Bucket, Key: &key, IfNoneMatch: ifNoneMatch,
 			Body: whole.Reader(), ContentLength: &whole.Size, ContentMD5: sum.md5, ChecksumCRC32C: sum.crc32c,
 		}, region)
+		if err == nil {
+			raw, _ := awsmiddleware.GetRawResponse(answer.ResultMetadata).(*smithyhttp.Response)
+			s.isKnownServer.Store(raw != nil && slices.Contains(knownServers, raw.Header.Get("Server")))
+		}
 		return err
 	})
 }
 
 func (s *store) putParts(ctx context.Context, key string, all []parts.Part, size int64) error {
 	start := &s3.CreateMultipartUploadInput{Bucket: &s.destination.Bucket, Key: &key}
-	if !s.useMD5 {
+	if !s.useMD5 || (s.mayDropMD5 && s.isKnownServer.Load()) {
 		start.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32c
 	}
 	var upload *s3.CreateMultipartUploadOutput
@@ -127,9 +143,11 @@ func (s *store) putParts(ctx context.Context, key string, all []parts.Part, size
 		return err
 	}
 
+	// An old version of a known server ignores the request for CRC32C, and so does not repeat it.
+	useMD5 := s.useMD5 && (start.ChecksumAlgorithm == "" || upload.ChecksumAlgorithm != start.ChecksumAlgorithm)
 	sent := make([]types.CompletedPart, len(all))
 	err = parts.Send(ctx, all, func(ctx context.Context, part parts.Part) (err error) {
-		sent[part.Index], err = s.putPart(ctx, key, upload.UploadId, part)
+		sent[part.Index], err = s.putPart(ctx, key, upload.UploadId, part, useMD5)
 		return err
 	})
 	if err == nil {
@@ -149,8 +167,8 @@ func (s *store) putParts(ctx context.Context, key string, all []parts.Part, size
 	return err
 }
 
-func (s *store) putPart(ctx context.Context, key string, uploadID *string, part parts.Part) (types.CompletedPart, error) {
-	sum, err := s.checksum(part)
+func (s *store) putPart(ctx context.Context, key string, uploadID *string, part parts.Part, useMD5 bool) (types.CompletedPart, error) {
+	sum, err := checksum(part, useMD5)
 	sent := types.CompletedPart{PartNumber: new(int32(part.Index + 1)), ChecksumCRC32C: sum.crc32c}
 	if err != nil {
 		return sent, err
@@ -159,13 +177,20 @@ func (s *store) putPart(ctx context.Context, key string, uploadID *string, part 
 		answer, err := s.client.UploadPart(ctx, &s3.UploadPartInput{
 			Bucket: &s.destination.Bucket, Key: &key, UploadId: uploadID, PartNumber: sent.PartNumber,
 			Body: part.Reader(), ContentLength: &part.Size, ContentMD5: sum.md5, ChecksumCRC32C: sum.crc32c,
-		}, region)
+		}, region, s.unsignedPayload)
 		if err == nil {
 			sent.ETag = answer.ETag
 		}
 		return err
 	})
 	return sent, err
+}
+
+// unsignedPayload spares both ends the SHA-256 pass that the SDK adds without TLS. The part's checksum is still signed.
+func (s *store) unsignedPayload(options *s3.Options) {
+	if s.isKnownServer.Load() {
+		options.APIOptions = append(options.APIOptions, v4.SwapComputePayloadSHA256ForUnsignedPayloadMiddleware)
+	}
 }
 
 // abort frees parts that would otherwise be billed unseen.
@@ -205,8 +230,8 @@ func (s *store) call(request func(region func(*s3.Options)) error) error {
 // checksums has one of its fields set.
 type checksums struct{ md5, crc32c *string }
 
-func (s *store) checksum(part parts.Part) (checksums, error) {
-	if s.useMD5 {
+func checksum(part parts.Part, useMD5 bool) (checksums, error) {
+	if useMD5 {
 		sum, err := part.Sum(md5.New())
 		return checksums{md5: new(base64.StdEncoding.EncodeToString(sum))}, err
 	}

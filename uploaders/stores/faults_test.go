@@ -31,6 +31,17 @@ func commits(r *http.Request) bool {
 		query.Has("upload_id") && !strings.HasSuffix(r.Header.Get("Content-Range"), "*")
 }
 
+// inParts has GCS throttle an object that comes whole, after which a large one is sent in parts as to the other stores.
+func inParts(next fault) fault {
+	return func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+		if r.URL.Query().Get("uploadType") == "multipart" {
+			answer(http.StatusTooManyRequests)(w, r, store)
+		} else {
+			next(w, r, store)
+		}
+	}
+}
+
 // once applies a fault to the first request that matches, and fails the test if none does.
 func once(t *testing.T, matches func(*http.Request) bool, apply fault) fault {
 	var done atomic.Bool
@@ -86,12 +97,18 @@ var faultCases = cases{
 	},
 
 	"a_lost_answer_to_the_commit_is_not_hidden": func(t *testing.T, p place) {
-		store, _ := retrying(p.openVia(t, proxy(t, p.server, once(t, commits, loseAnswer))), 0)
+		store, _ := retrying(p.openVia(t, proxy(t, p.server, inParts(once(t, commits, loseAnswer)))), 0)
 		// A store that recognises the upload may simply confirm it.
 		if err := create(t, store, "large", large); err != nil {
 			require.ErrorIs(t, err, uploaders.ErrExists)
 			require.ErrorIs(t, err, uploaders.ErrAnswerLost)
 		}
+		p.requireHolds(t, "large", large)
+	},
+
+	"a_lost_answer_to_any_large_request_is_not_hidden": func(t *testing.T, p place) {
+		store, _ := retrying(p.openVia(t, proxy(t, p.server, once(t, carriesData, loseAnswer))), 0)
+		requireStored(t, create(t, store, "large", large))
 		p.requireHolds(t, "large", large)
 	},
 
@@ -117,12 +134,12 @@ var faultCases = cases{
 		for name, apply := range map[string]fault{"503": answer(503), "stall": hang} {
 			var sent atomic.Int64
 			faulty := once(t, isShortPart, apply)
-			store, retries := retrying(p.openVia(t, proxy(t, p.server, func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+			store, retries := retrying(p.openVia(t, proxy(t, p.server, inParts(func(w http.ResponseWriter, r *http.Request, store http.Handler) {
 				if !isShortPart(r) && carriesData(r) {
 					sent.Add(r.ContentLength)
 				}
 				faulty(w, r, store)
-			})), stallFor(name))
+			}))), stallFor(name))
 			requireStored(t, create(t, store, name, large))
 			p.requireHolds(t, name, large)
 			// On a busy machine a healthy part can outlast the short stall timeout too.

@@ -29,11 +29,16 @@ var gcsCases = cases{
 	// fake-gcs-server does not verify the checksum of a resumable upload, so this checks that it is given one.
 	"the_last_chunk_carries_the_checksum": func(t *testing.T, p place) {
 		sum := binary.BigEndian.AppendUint32(nil, crc32.Checksum(large, crc32.MakeTable(crc32.Castagnoli)))
-		store := p.openVia(t, proxy(t, p.server, once(t, commits, func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+		store, _ := retrying(p.openVia(t, proxy(t, p.server, inParts(once(t, commits, func(w http.ResponseWriter, r *http.Request, store http.Handler) {
 			assert.Equal(t, "crc32c="+base64.StdEncoding.EncodeToString(sum), r.Header.Get("X-Goog-Hash"))
 			store.ServeHTTP(w, r)
-		})))
+		})))), 0)
 		require.NoError(t, create(t, store, "large", large))
+	},
+
+	"a_corrupted_large_object_is_refused_and_sent_again": func(t *testing.T, p place) {
+		require.NoError(t, create(t, p.openVia(t, proxy(t, p.server, once(t, carriesData, corrupt))), "large", large))
+		p.requireHolds(t, "large", large)
 	},
 
 	// roles/storage.objectCreator allows these and nothing else.
@@ -48,7 +53,7 @@ var gcsCases = cases{
 	},
 
 	"a_dropped_session_starts_again": func(t *testing.T, p place) {
-		store, _ := retrying(p.openVia(t, proxy(t, p.server, once(t, commits, answer(http.StatusGone)))), 0)
+		store, _ := retrying(p.openVia(t, proxy(t, p.server, inParts(once(t, commits, answer(http.StatusGone))))), 0)
 		require.NoError(t, create(t, store, "large", large))
 		p.requireHolds(t, "large", large)
 	},

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,10 +27,38 @@ func s3Refusal(status int, code string) fault {
 	}
 }
 
+type withoutHeader struct {
+	http.ResponseWriter
+	name string
+}
+
+func (w withoutHeader) WriteHeader(status int) {
+	w.Header().Del(w.name)
+	w.ResponseWriter.WriteHeader(status)
+}
+
 var s3Cases = cases{
 	"a_corrupted_part_md5": func(t *testing.T, p place) { corruptedPartIsSentAgain(t, p) },
 	"a_corrupted_part_crc32c": func(t *testing.T, p place) {
 		corruptedPartIsSentAgain(t, p, "AWS_REQUEST_CHECKSUM_CALCULATION=when_supported")
+	},
+
+	"only_a_server_known_to_verify_it_gets_crc32c": func(t *testing.T, p place) {
+		for name, hidden := range map[string]string{"known": "", "unknown": "Server"} {
+			var md5Parts atomic.Int64
+			corruptOnce := once(t, isShortPart, corrupt)
+			store, retries := retrying(p.openVia(t, proxy(t, p.server, func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+				if isShortPart(r) && r.Header.Get("Content-Md5") != "" {
+					md5Parts.Add(1)
+				}
+				corruptOnce(withoutHeader{w, hidden}, r, store)
+			})), time.Minute)
+			require.NoError(t, create(t, store, name+"-claim", small))
+			require.NoError(t, create(t, store, name, large))
+			p.requireHolds(t, name, large)
+			assert.Len(t, retries.all(), 1, "the damage is caught")
+			assert.Equal(t, name == "known", md5Parts.Load() == 0, name)
+		}
 	},
 
 	"the_checksum_setting_is_obeyed": func(t *testing.T, p place) {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -130,8 +131,12 @@ var contract = cases{
 		store := uploaders.WithRetry(p.open(t), uploaders.RetryOptions{OnProgress: sync.OnceFunc(func() { close(progressed) })})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		// The end of the body can be read only once progress has been reported.
+		// The end of the body can be read only once progress has been reported. GCS first reads it all for the checksum.
+		var readForChecksum atomic.Bool
 		require.NoError(t, store.Create(ctx, "large", hookedBody{bytes.NewReader(large), func() {
+			if strings.HasPrefix(store.URL(""), "gs:") && !readForChecksum.Swap(true) {
+				return
+			}
 			select {
 			case <-progressed:
 			case <-ctx.Done():

@@ -29,9 +29,10 @@ type Upload struct {
 	base       time.Duration
 	onProgress func()
 
-	mu       sync.Mutex // Guards the dogs too.
-	timeout  time.Duration
-	furthest int64
+	mu          sync.Mutex // Guards the dogs too.
+	timeout     time.Duration
+	furthest    int64
+	startedOver bool
 }
 
 // NewUpload calls onProgress whenever an attempt gets further than any before it.
@@ -94,6 +95,24 @@ func Hold(ctx context.Context) (release func()) {
 	dog := attemptOf(ctx)
 	dog.update(func() { dog.holds++ })
 	return func() { dog.update(func() { dog.holds-- }) }
+}
+
+// StartOver makes the bytes that are sent from now on count as progress, though they were sent before. It works once
+// for an upload, or a store that never accepts anything would keep the container alive.
+func StartOver(ctx context.Context) {
+	dog := attemptOf(ctx)
+	dog.update(func() {
+		if u := dog.upload; !u.startedOver {
+			u.furthest, u.startedOver = 0, true
+		}
+	})
+}
+
+// HasStartedOver says whether StartOver was called, in any attempt.
+func HasStartedOver(ctx context.Context) (has bool) {
+	dog := attemptOf(ctx)
+	dog.update(func() { has = dog.upload.startedOver })
+	return has
 }
 
 func attemptOf(ctx context.Context) *Dog {
