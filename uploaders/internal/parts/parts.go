@@ -46,7 +46,7 @@ func (p Part) Reader() *io.SectionReader { return uploaders.Section(p.body, p.Of
 // Sum reads the part once more, for a checksum that goes in a header. That second read comes from the page cache,
 // and spares both a buffer and the chunked trailers that many compatible stores do not understand.
 func (p Part) Sum(digest hash.Hash) ([]byte, error) {
-	_, err := io.Copy(digest, p.Reader())
+	_, err := io.CopyBuffer(digest, p.Reader(), make([]byte, min(p.Size+1, 128<<10)))
 	return digest.Sum(nil), err
 }
 

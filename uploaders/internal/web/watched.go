@@ -2,20 +2,34 @@ package web
 
 import (
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 
 	"profwrap/uploaders/internal/watch"
 )
 
+const corkedBytes = 1 << 20
+
 // watched gives each request its own watchdog.
 type watched struct{ next *http.Transport }
 
 func (w watched) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, dog := watch.Transfer(request.Context())
-	request = request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GotConn: func(info httptrace.GotConnInfo) { dog.SetBacklog(backlogOf(info.Conn)) },
-	}))
+	var conn net.Conn
+	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+		conn = info.Conn
+		dog.SetBacklog(backlogOf(conn))
+	}}
+	if request.ContentLength >= corkedBytes {
+		// Headers that wait for "100 Continue" must go out at once.
+		if request.Header.Get("Expect") == "" {
+			trace.WroteHeaders = func() { cork(conn, true) }
+		}
+		trace.Got100Continue = func() { cork(conn, true) }
+		trace.WroteRequest = func(httptrace.WroteRequestInfo) { cork(conn, false) }
+	}
+	request = request.WithContext(httptrace.WithClientTrace(ctx, trace))
 	if request.Body != nil && request.Body != http.NoBody {
 		// Without GetBody, net/http cannot resend the body unwatched.
 		request.Body, request.GetBody = sentBody{request.Body, dog}, nil
