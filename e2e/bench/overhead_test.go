@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -43,9 +42,11 @@ type overheadSubject struct {
 	requireWork func(t *testing.T, profile string)
 }
 
-// TestOverhead measures an app's throughput alone, under profwrap and under the profiler run by hand, and profwrap's
-// own CPU meanwhile. BENCH_WINDOW, such as 10s, trades time for less noise.
-func TestOverhead(t *testing.T) {
+// TestOverhead measures an app's throughput alone, under profwrap and under the profiler run by hand.
+// BENCH_WINDOW, such as 10s, trades time for less noise.
+func TestOverhead(t *testing.T) { forEachProfiler(t, overheadSubject.compare) }
+
+func forEachProfiler(t *testing.T, run func(s overheadSubject, t *testing.T, profiler string)) {
 	for _, row := range []struct {
 		profiler string
 		subject  func(*testing.T) overheadSubject
@@ -53,20 +54,18 @@ func TestOverhead(t *testing.T) {
 		{"jfr", jfrOverhead}, {"async-profiler", asyncProfilerOverhead}, {"statsd-jvm", statsdOverhead},
 		{"dotnet", dotnetOverhead}, {"perf", perfOverhead}, {"py-spy", pySpyOverhead}, {"nsys", nsysOverhead},
 	} {
-		t.Run(row.profiler, func(t *testing.T) { row.subject(t).compare(t, row.profiler) })
+		t.Run(row.profiler, func(t *testing.T) { run(row.subject(t), t, row.profiler) })
 	}
 }
 
 func (s overheadSubject) compare(t *testing.T, profiler string) {
 	levels := []config.Level{config.LevelLight, config.LevelNormal, config.LevelVerbose}
 	var alone, control series
-	figures := make([]struct{ wrapped, byHand, ownCPU series }, len(levels))
+	figures := make([]struct{ wrapped, byHand series }, len(levels))
 	sides := []func(){func() { alone.add(s.runAlone(t)) }}
 	for i, level := range levels {
 		sides = append(sides, func() {
-			throughput, ownCPU := s.runWrapped(t, profiler, level)
-			figures[i].wrapped.add(throughput)
-			figures[i].ownCPU.add(100 * ownCPU)
+			s.runWrapped(t, profiler, level, func(container *harness.Container) { figures[i].wrapped.add(measureThroughput(t, container)) })
 		})
 		if i == 0 || !s.hasOneSetting {
 			sides = append(sides, func() { figures[i].byHand.add(s.runByHand(t, level)) })
@@ -86,7 +85,6 @@ func (s overheadSubject) compare(t *testing.T, profiler string) {
 		report(t, fmt.Sprintf("%s: profwrap / alone", level), wrapped.over(alone))
 		report(t, fmt.Sprintf("%s: by hand / alone", level), byHand.over(alone))
 		report(t, fmt.Sprintf("%s: profwrap / by hand", level), wrapped.over(byHand))
-		report(t, fmt.Sprintf("%s: profwrap's own CPU, %% of a core", level), figures[i].ownCPU)
 	}
 }
 
@@ -112,23 +110,14 @@ func (s overheadSubject) runUnderTini(t *testing.T, box *harness.Box, command []
 	return throughput
 }
 
-// runWrapped also returns the share of a core that the init and the recorder took.
-func (s overheadSubject) runWrapped(t *testing.T, profiler string, level config.Level) (throughput, ownCPU float64) {
+func (s overheadSubject) runWrapped(t *testing.T, profiler string, level config.Level, measure func(*harness.Container)) {
 	box := harness.Profiling(t, append([]string{
 		"PROFWRAP_PROFILER=" + profiler, "PROFWRAP_PROFILER_PATH=" + s.toolPath, fmt.Sprint("PROFWRAP_LEVEL=", level),
 	}, s.env...)...)
 	container := box.Start(append([]string{"--"}, s.app...)...)
 	container.AwaitRecording()
-	ours := slices.DeleteFunc(container.Processes(), func(process harness.Process) bool {
-		return process.PID != 1 && !strings.HasPrefix(process.CommandLine, harness.RecorderCommand)
-	})
-	require.Len(t, ours, 2, "the init and the recorder")
 	s.warm(container)
-
-	before, began := scheduledTime(t, ours), time.Now()
-	throughput = measureThroughput(t, container)
-	ownCPU = float64(scheduledTime(t, ours)-before) / float64(time.Since(began))
-
+	measure(container)
 	container.CloseStdin()
 	result := container.Wait()
 	require.Zero(t, result.Code)
@@ -136,7 +125,6 @@ func (s overheadSubject) runWrapped(t *testing.T, profiler string, level config.
 	profiles := box.Store().Run("run").Profiles
 	require.Len(t, profiles, 1, "the window must lie between cuts")
 	s.requireWork(t, profiles[0])
-	return throughput, ownCPU
 }
 
 func (s overheadSubject) warm(container *harness.Container) {
@@ -172,22 +160,6 @@ func measureThroughput(t *testing.T, container *harness.Container) (best float64
 	}
 	require.Positive(t, best, "the app did no work")
 	return best
-}
-
-// scheduledTime is how long the processes' threads have run. Unlike /proc/PID/stat, it does not count in ticks of 10 ms.
-func scheduledTime(t *testing.T, processes []harness.Process) (total time.Duration) {
-	for _, process := range processes {
-		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", process.HostPID))
-		require.NotEmpty(t, threads, "no schedstat of %s", process.CommandLine)
-		for _, thread := range threads {
-			content, err := os.ReadFile(thread)
-			require.NoError(t, err)
-			running, _, _ := strings.Cut(string(content), " ")
-			total += time.Duration(parseCounter(t, running))
-		}
-	}
-	require.Positive(t, total, "this kernel keeps no scheduler statistics")
-	return total
 }
 
 func parseCounter(t *testing.T, digits string) int64 {

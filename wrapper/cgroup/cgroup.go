@@ -51,6 +51,15 @@ func (g *Group) Read() (Reading, error) {
 	return g.readV1()
 }
 
+// Usage reads one small file. It counts the file cache too, so the working set is never more.
+func (g *Group) Usage() (uint64, error) {
+	controller, name := "memory", "memory.usage_in_bytes"
+	if g.unified {
+		controller, name = "", "memory.current"
+	}
+	return strconv.ParseUint(g.readFile(controller, name), 10, 64)
+}
+
 // path allows for runtimes that mount the container's own group as the root, while /proc gives the host's path.
 func (g *Group) path(controller string) string {
 	path := g.paths[controller]
@@ -109,7 +118,7 @@ func (g *Group) readV1() (Reading, error) {
 	}, nil
 }
 
-// readFile is for the CPU quota, which the library sets but does not read.
+// readFile is for what the library does not read, such as the CPU quota, or not alone.
 func (g *Group) readFile(controller, name string) string {
 	content, _ := os.ReadFile(filepath.Join(g.root, controller, g.path(controller), name))
 	return strings.TrimSpace(string(content))

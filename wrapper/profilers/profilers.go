@@ -114,6 +114,20 @@ type Forewarned interface {
 	BeforeSignal(ctx context.Context)
 }
 
+// Beat is how often something is looked at for as long as a recording lasts.
+type Beat time.Duration
+
+// The beats.
+const (
+	Fast = Beat(250 * time.Millisecond)
+	Slow = Beat(time.Second)
+)
+
+// Next fires for all who wait at the same moment, since waking the process costs more than looking.
+func (b Beat) Next() <-chan time.Time {
+	return time.After(time.Duration(int64(b) - time.Now().UnixNano()%int64(b)))
+}
+
 // ErrEnded from Cut says that there will be nothing more to record, and asks for Stop.
 var ErrEnded = errors.New("the recording has ended")
 

@@ -50,7 +50,11 @@ func (s *session) watchRuntime(ctx context.Context) {
 	err := s.watcher.Tend()
 	if !s.watcher.Alive() && time.Now().After(s.nextRuntimeSearch) {
 		// An app that has had none for a while probably never will.
-		s.nextRuntimeSearch = time.Now().Add(min(time.Minute, time.Since(s.init.setup.Started)/20))
+		pause := time.Since(s.init.setup.Started)
+		if s.settings.DumpOn.Value[config.DumpOnOOM] {
+			pause /= 20 // Until it is found, it cannot be told to dump.
+		}
+		s.nextRuntimeSearch = time.Now().Add(min(time.Minute, pause))
 		runtimes := finder{drivers: []profilers.Driver{postmortem.Runtimes}, pattern: s.finder.pattern, init: s.init}
 		if process, _, found := runtimes.find(); found {
 			ctx, cancel := s.untilAppExit(ctx)
@@ -66,6 +70,7 @@ func (s *session) watchRuntime(ctx context.Context) {
 }
 
 func (s *session) dump(ctx context.Context) error {
+	s.nextRuntimeSearch = time.Time{}
 	s.watchRuntime(ctx)
 	files, err := s.watcher.Dump(ctx)
 	if s.run.add(files, false); err != nil && !errors.Is(err, postmortem.ErrNoRuntime) {

@@ -13,14 +13,15 @@ import (
 	"profwrap/wrapper/config"
 	"profwrap/wrapper/internal/problem"
 	"profwrap/wrapper/internal/spool"
+	"profwrap/wrapper/profilers"
 	"profwrap/wrapper/profilers/postmortem"
 )
 
 const (
-	// guardPeriod is short because memory and disks can fill fast. What costs more is looked at every watchPeriod.
-	guardPeriod = 250 * time.Millisecond
-	watchPeriod = time.Second
+	// ampleBytes of memory or disk are seldom filled within a slow beat.
+	ampleBytes = 2 << 30
 
+	limitRefresh  = 10 * time.Second
 	memoryCutGap  = 30 * time.Second
 	memoryDumpGap = 10 * time.Minute
 	// memoryRearm is how far below the trigger the working set must fall before it can cross again.
@@ -47,12 +48,17 @@ func (m *memoryTrigger) fires(reading cgroup.Reading, now time.Time) bool {
 	return true
 }
 
-// guard keeps the recording within its bounds, and saves it before an OOM kill takes us too.
-func (s *session) guard(ctx context.Context) {
-	s.guardMemory(ctx)
+// guard keeps the recording within its bounds, and saves it before an OOM kill takes us too. It says how soon to
+// look again.
+func (s *session) guard(ctx context.Context) profilers.Beat {
+	hasAmpleMemory := s.guardMemory(ctx)
 	if s.recording != nil && !s.unbroken() {
 		s.stopAtBounds(ctx)
 	}
+	if disk, _ := spool.DiskOf(s.run.spool.Path()); hasAmpleMemory && disk.Spare() > ampleBytes {
+		return profilers.Slow
+	}
+	return profilers.Fast
 }
 
 func (s *session) stopAtBounds(ctx context.Context) bool {
@@ -65,15 +71,32 @@ func (s *session) stopAtBounds(ctx context.Context) bool {
 	return err != nil
 }
 
-func (s *session) guardMemory(ctx context.Context) {
-	if s.memory.share == 0 || (!s.hasMemoryLimit && time.Since(s.memoryRead) < memoryCutGap) {
-		return // A pod can be given a limit while it runs.
+func (s *session) guardMemory(ctx context.Context) (isAmple bool) {
+	if s.memory.share == 0 || s.group == nil {
+		return true
+	}
+	// The full reading is dear. It is still taken now and then, since a pod's limit can change while it runs.
+	if time.Since(s.memoryRead) < limitRefresh {
+		if s.memoryLimit == 0 {
+			return true
+		}
+		if usage, err := s.group.Usage(); err == nil && !s.memory.crossed && s.belowTrigger(usage) > 0 {
+			return s.belowTrigger(usage) > ampleBytes
+		}
 	}
 	reading, _ := s.readCgroup()
-	s.hasMemoryLimit, s.memoryRead = reading.MemoryLimit > 0, time.Now()
-	if !s.memory.fires(reading, s.memoryRead) {
-		return
+	s.memoryLimit, s.memoryRead = reading.MemoryLimit, time.Now()
+	if s.memory.fires(reading, s.memoryRead) {
+		s.saveBeforeOOM(ctx, reading)
 	}
+	return s.memoryLimit == 0 || s.belowTrigger(reading.WorkingSet) > ampleBytes
+}
+
+func (s *session) belowTrigger(used uint64) float64 {
+	return s.memory.share*float64(s.memoryLimit) - float64(used)
+}
+
+func (s *session) saveBeforeOOM(ctx context.Context, reading cgroup.Reading) {
 	// If we are killed, this is what the next container puts in the manifest.
 	s.run.spool.Update(func(run *spool.Run) { run.Manifest.Cgroup = &reading.Cgroup })
 	s.run.problem(slog.LevelWarn, fmt.Errorf("memory use reached %.0f%% of the limit of %s", 100*s.memory.share, units.BytesSize(float64(reading.MemoryLimit))),

@@ -55,7 +55,7 @@ type session struct {
 	workAfterCut int64
 
 	memory                                  memoryTrigger
-	hasMemoryLimit                          bool
+	memoryLimit                             uint64
 	watcher                                 *postmortem.Watcher
 	memoryRead, lastDump, nextRuntimeSearch time.Time
 
@@ -106,7 +106,7 @@ func (s *session) follow(ctx context.Context) {
 	}
 	s.watcher = s.run.newWatcher(s.settings, s.init.setup.Command, s.appEnv, s.dumpRoom)
 	s.watcher.ExpectCrashOf(s.init.appPID())
-	guard, watch := time.Tick(guardPeriod), time.Tick(watchPeriod)
+	guard, watch := profilers.Fast.Next(), profilers.Slow.Next()
 	for !s.init.appExited() {
 		s.settle(ctx)
 		s.publish()
@@ -144,9 +144,10 @@ func (s *session) follow(ctx context.Context) {
 		case <-toolEnded:
 			s.onRecordingEnded(ctx)
 		case <-guard:
-			s.guard(ctx)
+			guard = s.guard(ctx).Next()
 		case <-watch:
 			s.watch(ctx)
+			watch = profilers.Slow.Next()
 		}
 	}
 	s.stop(ctx, true)

@@ -73,7 +73,6 @@ func (s *session) submit(order ctl.Order, from string) outcome {
 func (s *session) obey(ctx context.Context, order ctl.Order, from string) outcome {
 	switch order.Verb {
 	case ctl.Dump:
-		s.nextRuntimeSearch = time.Time{}
 		err := s.dump(ctx)
 		return outcome{err: err, early: errors.Is(err, postmortem.ErrNoRuntime)}
 	case ctl.Snapshot:

@@ -89,6 +89,9 @@ func (c *Container) Send(line string) {
 	require.NoError(c.t, err)
 }
 
+// PID is that of the container's first process, as the test sees it.
+func (c *Container) PID() int { return c.command.Process.Pid }
+
 // CloseStdin ends the app's input.
 func (c *Container) CloseStdin() { c.stdin.Close() }
 

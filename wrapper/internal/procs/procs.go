@@ -111,6 +111,21 @@ func (p Process) Alive() bool {
 	return err == nil && stat.Starttime == p.StartTicks && !hasExited(stat)
 }
 
+// AwaitExit blocks until this very process has ended. Where the kernel has pidfds, that costs nothing meanwhile.
+func (p Process) AwaitExit() {
+	if fd, err := unix.PidfdOpen(p.PID, 0); err == nil {
+		defer unix.Close(fd)
+		for p.Alive() {
+			if _, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, -1); !errors.Is(err, unix.EINTR) {
+				break
+			}
+		}
+	}
+	for p.Alive() {
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
 // Program is the base name of the first argument.
 func (p Process) Program() string {
 	if len(p.Args) == 0 {

@@ -23,8 +23,6 @@ import (
 const (
 	commandLimit = 15 * time.Second
 	urgentLimit  = 2 * time.Second
-	// linkPeriod bounds what is missed if the JVM starts a chunk by itself and then exits at once.
-	linkPeriod = 250 * time.Millisecond
 )
 
 // Driver is the jfr profiler.
@@ -85,7 +83,7 @@ func (p *profiler) Start(ctx context.Context, target procs.Process, level config
 		_, _ = r.Stop(ctx) // It can have nothing to add.
 		return nil, err
 	}
-	go r.keepLinking()
+	go r.keepLinking(watchCreations(repository, r.stopped))
 	return r, nil
 }
 
@@ -118,17 +116,21 @@ type recording struct {
 	stopped chan struct{}
 }
 
-// keepLinking holds on to each chunk, because a JVM that exits cleanly empties its repository.
-func (r *recording) keepLinking() {
-	tick := time.NewTicker(linkPeriod)
-	defer tick.Stop()
+// keepLinking holds on to each chunk, because a JVM that exits cleanly empties its repository. Without word of
+// a new chunk, the beat bounds what is missed if the JVM starts one by itself and then exits at once.
+func (r *recording) keepLinking(created <-chan struct{}) {
+	beat := profilers.Slow
+	if created == nil {
+		beat = profilers.Fast
+	}
 	for {
 		select {
 		case <-r.stopped:
 			return
-		case <-tick.C:
-			_ = r.chunks.linkNew() // The next cut tries again and reports it.
+		case <-created:
+		case <-beat.Next():
 		}
+		_ = r.chunks.linkNew() // The next cut tries again and reports it.
 	}
 }
 

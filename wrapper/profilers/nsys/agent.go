@@ -26,7 +26,7 @@ func findAgent(env profilers.Env) *agent {
 		if slices.Contains(process.Args, "--start-agent") && slices.Contains(process.Args, sessionName(env)) {
 			a := &agent{env: env, process: process, gone: make(chan struct{})}
 			go func() {
-				_ = tool.Poll(context.Background(), 100*time.Millisecond, func() bool { return !process.Alive() }) // It has no deadline.
+				process.AwaitExit()
 				close(a.gone)
 			}()
 			return a

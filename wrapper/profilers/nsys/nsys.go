@@ -105,7 +105,9 @@ func (p *profiler) Start(ctx context.Context, app procs.Process, level config.Le
 
 // warnOfOtherUser says what nsys does not: its report of such an app is whole, but empty.
 func (p *profiler) warnOfOtherUser(app procs.Process) {
-	_ = tool.Poll(context.Background(), time.Second, func() bool { // It has no deadline.
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute) // A start script changes the user early.
+	defer cancel()
+	_ = tool.Poll(ctx, time.Second, func() bool {
 		now, err := procs.Find(app.PID)
 		if err == nil && now.UID != os.Geteuid() {
 			cause := problem.New(fmt.Errorf("the app has changed to user %d", now.UID), "run profwrap as that user, after gosu and not before it")
