@@ -34,7 +34,7 @@ fuzz:
 
 lint:
 	scripts/fetch-tools.sh golangci-lint
-	go vet -tags $(TAGS),cluster ./...
+	go vet -tags $(TAGS),cluster,bench ./...
 	'$(TOOLS)/bin/golangci-lint' run
 
 clean:
