@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"profwrap/report/readers"
 	"profwrap/report/render"
 )
 
@@ -89,10 +90,11 @@ func (f *graphFlags) write(command *cobra.Command, graph render.Graph) error {
 
 // titleOf names locations without the credentials that a URL may hold.
 func titleOf(locations ...string) string {
-	location, _, _ := strings.Cut(locations[0], "?")
-	if scheme, rest, isURL := strings.Cut(location, "://"); isURL && strings.EqualFold(scheme, "influxdb") {
+	location := locations[0]
+	if scheme, rest, _ := strings.Cut(location, "://"); readers.IsInflux(location) {
 		location = scheme + "://" + rest[strings.LastIndex(rest, "@")+1:]
 	}
+	location, _, _ = strings.Cut(location, "?") // Second, since a password may hold one.
 	if len(locations) > 1 {
 		return fmt.Sprintf("%s and %d more", location, len(locations)-1)
 	}
