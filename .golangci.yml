@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 15m
-  build-tags: [disable_grpc_modules, grpcnotrace, cluster, bench]
+  build-tags: [disable_grpc_modules, grpcnotrace, cluster, bench, release]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, misspell, nilerr, nolintlint, unconvert, usetesting]

@@ -2,12 +2,25 @@
 TAGS := disable_grpc_modules,grpcnotrace
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 TOOLS := $(or $(PROFWRAP_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/profwrap/tools)
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+PROGRAMS = profview $(if $(filter linux,$(shell go env GOOS)),profwrap)
 export CGO_ENABLED := 0
+# The builds, the tests and the linter all use the same flags, so each package is compiled once.
+FLAGS := -trimpath -tags $(TAGS)
 
-.PHONY: build demo tools test e2e chaos fuzz lint clean
+.PHONY: build install dist demo tools test e2e test-release chaos fuzz bench lint clean
 
 build:
-	go build -tags $(TAGS) -ldflags '-s -w -X profwrap/internal/version.stamped=$(VERSION)' -o bin/ ./cmd/...
+	go build $(FLAGS) -ldflags '-s -w -X profwrap/internal/version.stamped=$(VERSION)' -o bin/ $(PROGRAMS:%=./cmd/%)
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 $(PROGRAMS:%=bin/%) '$(DESTDIR)$(PREFIX)/bin'
+
+dist:
+	rm -rf dist
+	go run $(FLAGS) ./internal/dist -version '$(VERSION)' -tags $(TAGS) $(PLATFORMS)
 
 demo: build
 	scripts/fetch-tools.sh jdk
@@ -18,24 +31,33 @@ tools:
 
 # One package at a time, since most start servers or JVMs.
 test: tools
-	go test -tags $(TAGS) -count=1 -p 1 -parallel 4 -timeout 30m ./...
+	go test $(FLAGS) -count=1 -p 1 -parallel 4 -timeout 30m ./...
 
 # Real Spark and .NET pods on a one-node Kubernetes. It needs root.
 e2e: tools
 	scripts/fetch-tools.sh cluster-kubernetes cluster-runtime cluster-spark
-	go test -tags $(TAGS),cluster -count=1 -timeout 20m -exec '$(CURDIR)/e2e/cluster/sandbox.sh' ./e2e/cluster
+	go test $(FLAGS),cluster -count=1 -timeout 20m -exec '$(CURDIR)/e2e/cluster/sandbox.sh' ./e2e/cluster
+
+# What needs the module compiled anew: every platform's archive, arm64 under qemu-user, and a plain `go install`.
+test-release: tools
+	go test $(FLAGS),release -count=1 -timeout 1h ./e2e/install
 
 # Hundreds of seeded rounds of faults and endings, and a run of 1,000 segments. CHAOS_SEED picks other rounds.
 chaos: tools
-	CHAOS_ROUNDS=$${CHAOS_ROUNDS:-300} SOAK_SEGMENTS=1000 go test -tags $(TAGS) -count=1 -parallel 4 -timeout 2h -v -run 'Chaos|Soak' ./e2e/profilers
+	CHAOS_ROUNDS=$${CHAOS_ROUNDS:-300} SOAK_SEGMENTS=1000 go test $(FLAGS) -count=1 -parallel 4 -timeout 2h -v -run 'Chaos|Soak' ./e2e/profilers
 
 fuzz:
 	scripts/fuzz.sh
 
+# BENCH picks rows, as in `make bench BENCH=Upload`. See docs/performance.md.
+bench: tools
+	scripts/fetch-tools.sh bench-rclone bench-s5cmd bench-time cluster-spark
+	go test -C e2e/bench $(FLAGS),bench -count=1 -timeout 2h -run '$(BENCH)'
+
 lint:
 	scripts/fetch-tools.sh golangci-lint
-	go vet -tags $(TAGS),cluster,bench ./...
-	'$(TOOLS)/bin/golangci-lint' run
+	go vet $(FLAGS),cluster,bench,release ./...
+	GOFLAGS=-trimpath '$(TOOLS)/bin/golangci-lint' run
 
 clean:
-	rm -rf bin profiles
+	rm -rf bin dist profiles flame.html

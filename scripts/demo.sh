@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Profiles examples/java/Demo.java under bin/profwrap, stops it as Kubernetes would, and shows what is left.
+# Profiles examples/java/Demo.java under bin/profwrap, stops it as Kubernetes would, and makes a flame graph of it.
 # Usage: demo.sh JDK
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -20,6 +20,7 @@ wait $! || echo "The exit code is the JVM's: $?"
 echo
 ls -l profiles/"$name".*
 echo
-echo "Samples by method, as the JDK's own reader finds them:"
-"$jdk/bin/jfr" print --events jdk.ExecutionSample --stack-depth 1 "profiles/$name.jfr" |
-  sed -n '/stackTrace = \[/{n;s/(.*//;p;}' | sort | uniq -c | sort -rn | sed -n 1,5p
+bin/profview top -n 5 "profiles/$name"
+echo
+bin/profview flame "profiles/$name"
+echo "Open file://$PWD/flame.html in a browser."

@@ -12,7 +12,7 @@ while IFS=: read -r file declaration; do
   package=./$(dirname "$file") target=${declaration#func }
   echo "== $package $target"
   # By default Go may spend a minute shrinking each input that is merely new.
-  go test -tags disable_grpc_modules,grpcnotrace -run '^$' -fuzz "^$target\$" -fuzztime "${FUZZTIME:-2m}" \
+  go test -trimpath -tags disable_grpc_modules,grpcnotrace -run '^$' -fuzz "^$target\$" -fuzztime "${FUZZTIME:-2m}" \
     -fuzzminimizetime 20x "$package" "$@" </dev/null || failed+=("$package $target")
 done <<<"$targets"
 if [ ${#failed[@]} -gt 0 ]; then

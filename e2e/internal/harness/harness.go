@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"testing"
 
@@ -34,10 +33,18 @@ func Main(m *testing.M) {
 }
 
 // Root is the checkout.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", "..")
-}
+func Root() string { return checkout }
+
+// checkout is found before any test can change the directory.
+var checkout = func() string {
+	dir, _ := os.Getwd() // Without one, the first use of Root fails.
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
 
 var builds sync.Map
 
@@ -63,7 +70,7 @@ func GoProgram(t testing.TB, folder string) string {
 	t.Helper()
 	name := filepath.Base(folder)
 	return filepath.Join(Build(t, name, func(dir string) *exec.Cmd {
-		build := exec.Command("go", "build", "-tags", "disable_grpc_modules,grpcnotrace", "-ldflags=-s -w", "-o", dir, "./"+folder)
+		build := exec.Command("go", "build", "-trimpath", "-tags", "disable_grpc_modules,grpcnotrace", "-ldflags=-s -w", "-o", dir, "./"+folder)
 		build.Dir, build.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
 		return build
 	}), name)
