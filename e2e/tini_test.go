@@ -40,6 +40,8 @@ func underProfwrap(t *testing.T, scenario func(t *testing.T, box *harness.Box)) 
 func TestExitsAndOutputsLikeTini(t *testing.T) {
 	sh := func(script string) []string { return []string{"/bin/sh", "-c", script} }
 	with := func(flags string, command []string) []string { return append(strings.Fields(flags), command...) }
+	// It clears signals 32 and 33, which glibc leaves ignored in all that make starts.
+	signalState := []string{"--", "sed", "-nE", `s/^(SigIgn:.{8})[01][08]/\100/; /^Sig(Blk|Ign)/p`, "/proc/self/status"}
 	cases := []struct {
 		name, setup string
 		args        []string
@@ -81,8 +83,8 @@ func TestExitsAndOutputsLikeTini(t *testing.T) {
 		{name: "stdin", setup: "exec <a/tool", args: []string{"--", "cat"}, stdout: "data\n"},
 		{name: "inherited descriptors", setup: "exec 3<a/tool 7<a/tool", args: with("--", sh("cat <&3; cat <&7; for n in 3 4 5 6 7 8 9; do [ ! -e /proc/$$/fd/$n ] || echo $n; done")), stdout: "data\ndata\n3\n7\n"},
 		{name: "file limit", setup: "ulimit -S -n 512", args: with("--", sh("ulimit -n")), stdout: "512\n"},
-		{name: "clean signal state", args: []string{"--", "grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"}, stdout: "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n"},
-		{name: "nohup", setup: "trap '' HUP", args: []string{"--", "grep", "^SigIgn", "/proc/self/status"}, stdout: "SigIgn:\t0000000000000001\n"},
+		{name: "clean signal state", args: signalState, stdout: "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n"},
+		{name: "nohup", setup: "trap '' HUP", args: signalState, stdout: "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000001\n"},
 		{name: "does not wait for orphans", args: with("--", sh("sleep 600 >/dev/null 2>&1 & exit 3")), code: 3},
 	}
 	for _, c := range cases {

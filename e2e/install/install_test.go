@@ -64,7 +64,7 @@ func mainJob(t *testing.T, bin string, launcher ...string) {
 		return box.Start(command[1:]...)
 	}
 	for _, program := range []string{"profwrap", "profview"} {
-		assert.Regexp(t, "^"+program+".* "+version+`\b`, start(nil, program, "--version").Wait().Stdout)
+		assert.Regexp(t, program+"( version)? "+version+"\n", start(nil, program, "--version").Wait().Stdout)
 	}
 	container := start([]string{"PROFWRAP_DESTINATION=" + server.Destination("job"), "PROFWRAP_OUTPUT=run"}, "profwrap", append([]string{"--"}, harness.JavaApp(t)...)...)
 	container.AwaitRecording()

@@ -1,25 +1,16 @@
 package stores_test
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"encoding/binary"
-	"encoding/pem"
 	"fmt"
 	"hash/crc32"
-	"io"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -108,35 +99,5 @@ var gcsCases = cases{
 // googleStandIn returns an environment in which the real endpoint's name leads, through HTTPS_PROXY, to the test's
 // server. The emulator variable would switch credentials off.
 func googleStandIn(t *testing.T, p place, handle fault) []string {
-	_, key, err := ed25519.GenerateKey(nil)
-	require.NoError(t, err)
-	template := &x509.Certificate{DNSNames: []string{"storage.googleapis.com"}, NotAfter: time.Now().Add(time.Hour)}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	require.NoError(t, err)
-	path := filepath.Join(t.TempDir(), "ca.pem")
-	require.NoError(t, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600))
-
-	front := httptest.NewUnstartedServer(frontOf(t, p.server, handle))
-	front.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}}
-	front.StartTLS()
-	t.Cleanup(front.Close)
-
-	tunnel := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		server, err := net.Dial("tcp", front.Listener.Addr().String())
-		if !assert.NoError(t, err) {
-			return
-		}
-		client, _, err := http.NewResponseController(w).Hijack()
-		if !assert.NoError(t, err) {
-			return
-		}
-		defer client.Close()
-		fmt.Fprint(client, "HTTP/1.1 200 OK\r\n\r\n")
-		go func() {
-			defer server.Close()
-			_, _ = io.Copy(server, client)
-		}()
-		_, _ = io.Copy(client, server)
-	}))
-	return []string{"HTTPS_PROXY=" + tunnel, "SSL_CERT_FILE=" + path}
+	return standInFor(t, frontOf(t, p.server, handle), "storage.googleapis.com")
 }

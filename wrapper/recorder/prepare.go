@@ -16,7 +16,7 @@ import (
 // prepare does what can be done before the app runs, which for a wrapping profiler includes the launch.
 func (s *session) prepare(ctx context.Context) error {
 	if s.halted != nil {
-		return nil
+		return nil //nolint:nilerr // Its cause has been reported already.
 	}
 	driver, known := ExpectedDriver(s.finder.drivers, s.settings, s.init.setup.Command)
 	if !known {

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -19,6 +21,12 @@ var scratch string
 
 // Main is the TestMain of a package that uses the harness.
 func Main(m *testing.M) {
+	// Under nohup or behind "&", the containers would inherit these as ignored. A handler is not inherited.
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 	var err error
 	if scratch, err = os.MkdirTemp("/var/tmp", "profwrap-test-"); err == nil {
 		err = os.Chmod(scratch, 0o755) // Some apps run as another user.
