@@ -95,7 +95,8 @@ func (s spark) submit(t *testing.T, launcher []string, driverEnv []string, setti
 	command := exec.Command(launcher[0], append(args, "--class", "Primes", s.jar)...)
 	command.Dir = t.TempDir()
 	command.Env = slices.Concat(os.Environ(), driverEnv, []string{
-		"SPARK_HOME=" + s.home, "JAVA_HOME=" + s.java, "SPARK_LOCAL_IP=" + nodeIP, "PATH=" + s.home + "/bin:" + os.Getenv("PATH"),
+		"SPARK_HOME=" + s.home, "JAVA_HOME=" + s.java, "SPARK_LOCAL_IP=" + nodeIP, "SPARK_USER=spark",
+		"PATH=" + s.home + "/bin:" + os.Getenv("PATH"),
 	})
 	j := job{spark: s, Container: harness.Start(t, command)}
 	j.Stdout.Await("\n")

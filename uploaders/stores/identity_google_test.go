@@ -66,12 +66,15 @@ func bearerOf(r *http.Request) string {
 }
 
 func openGoogle(t *testing.T, p place, i *issuer, source string) uploaders.Store {
-	env := googleStandIn(t, p, func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+	var guard fault = func(w http.ResponseWriter, r *http.Request, store http.Handler) {
 		if i.admits(r, bearerOf(r)) {
 			store.ServeHTTP(w, r)
 		} else {
 			http.Error(w, `{"error": {"code": 401, "message": "Invalid Credentials", "errors": [{"reason": "authError"}]}}`, http.StatusUnauthorized)
 		}
-	})
-	return open(t, p.destination(), append(env, source))
+	}
+	if i.revokeAt != nil {
+		guard = inParts(guard)
+	}
+	return open(t, p.destination(), append(googleStandIn(t, p, guard), source))
 }
