@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"profwrap/internal/version"
 	"profwrap/wrapper/config"
@@ -22,6 +21,7 @@ import (
 	"profwrap/wrapper/internal/procs"
 	"profwrap/wrapper/internal/spool"
 	"profwrap/wrapper/pid1"
+	"profwrap/wrapper/plain"
 	"profwrap/wrapper/profilers/catalog"
 	"profwrap/wrapper/recorder"
 )
@@ -96,13 +96,11 @@ func runInit(signals *pid1.Signals, args []string, stderr io.Writer) int {
 	case options.ShowLicense:
 		fmt.Print(license)
 		return 0
+	case plain.IsWanted():
+		return plain.Run(signals, options, stderr)
 	}
 	env := os.Environ()
 	container := pid1.Init{Options: options, Signals: signals, AppEnv: config.AppEnvironment(env)}
-	if !slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, config.Prefix) }) {
-		container.Log = logging.New(stderr, options.LogLevel(slog.LevelInfo), false)
-		return container.Run()
-	}
 	settings, err := config.Load(catalog.Names())
 	container.Log = logging.New(stderr, options.LogLevel(settings.LogLevel.Value), settings.LogFormat.Value == "json")
 	for _, warning := range settings.UnknownVariables(env) {

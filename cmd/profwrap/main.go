@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"profwrap/cmd/profwrap/internal/early"
+	_ "profwrap/cmd/profwrap/internal/shortcut"
 	"profwrap/wrapper"
 )
 

@@ -13,11 +13,12 @@ import (
 
 	"profwrap/uploaders"
 	"profwrap/wrapper/executors"
+	"profwrap/wrapper/internal/link"
 	"profwrap/wrapper/internal/problem"
 )
 
 // Prefix starts the name of every setting.
-const Prefix = "PROFWRAP_"
+const Prefix = link.SettingPrefix
 
 // The values of Settings.Profiler that name no tool.
 const (

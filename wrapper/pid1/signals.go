@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -46,11 +47,16 @@ func CatchSignals(terminate chan os.Signal) *Signals {
 			s.inheritedIgnored = append(s.inheritedIgnored, sig)
 		}
 	}
-	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
-		if !slices.Contains(uncaught, os.Signal(sig)) {
-			s.catch(sig)
+	// Each call talks to the runtime's signal thread, which costs more from a goroutine that is locked to its own.
+	var catching sync.WaitGroup
+	catching.Go(func() {
+		for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
+			if !slices.Contains(uncaught, os.Signal(sig)) {
+				s.catch(sig)
+			}
 		}
-	}
+	})
+	catching.Wait()
 	signal.Ignore(unix.SIGTTOU) // So that we can log to the terminal, and take it back, from the background.
 	return s
 }

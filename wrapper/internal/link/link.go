@@ -16,6 +16,9 @@ const (
 	GateFlag     = "--internal-gate"
 )
 
+// SettingPrefix starts the name of each variable of ours.
+const SettingPrefix = "PROFWRAP_"
+
 // StallLimit is how long the init waits, after the app's exit, for a recorder that reports no Progress.
 const StallLimit = 20 * time.Second
 
