@@ -1,2 +1,2 @@
-from_conda rclone
+from_conda rclone=1.73.3
 provide rclone "$PREFIX/bin/rclone"
