@@ -25,7 +25,17 @@ const (
 func newLineScanner(text io.Reader) *bufio.Scanner {
 	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, 64<<10), maxLineBytes)
+	lines.Split(splitLines)
 	return lines
+}
+
+// splitLines is bufio.ScanLines, but a lone CR ends a line too: such a file would else pass for one long stack.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := bytes.IndexAny(data, "\r\n")
+	if end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
+		return end + 1, data[:end], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 // readFolded reads lines of "root;...;leaf count". They do not say what they count, so they pass for cpu and wall.

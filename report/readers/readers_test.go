@@ -55,6 +55,7 @@ func TestFoldedStacksAsPeopleSaveThem(t *testing.T) {
 		"plain":            plain,
 		"from Notepad":     "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
 		"from PowerShell":  widened(strings.ReplaceAll(plain, "\n", "\r\n"), false),
+		"with lone CRs":    strings.ReplaceAll(plain, "\n", "\r"),
 		"big-endian":       widened(plain, true),
 		"compressed":       zipped(plain),
 		"edited by hand":   "# run 7\n\nmain (app.py:1); café (app.py:2)\t3 \n\n a;b   1\nc 0\na;b; 1.0\n 4",
