@@ -31,9 +31,9 @@ func newLineScanner(text io.Reader) *bufio.Scanner {
 
 // splitLines is bufio.ScanLines, but a lone CR ends a line too: such a file would else pass for one long stack.
 func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n")
-	if end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
-		return end + 1, data[:end], nil
+	line, _, _ = bytes.Cut(data, []byte("\n")) // IndexAny is far slower on a long line.
+	if end := bytes.IndexByte(line, '\r'); end >= 0 && end+1 < len(line) {
+		return end + 1, line[:end], nil
 	}
 	return bufio.ScanLines(data, atEOF)
 }
