@@ -22,7 +22,8 @@ import (
 
 func TestGoInstall(t *testing.T) {
 	source, bin := clone(t), harness.New(t).Dir
-	shell(t, source, `GOBIN="$1" go install ./cmd/...`, bin)
+	// Go's default, which gives the version, whatever the user has configured.
+	shell(t, source, `GOFLAGS=-buildvcs=auto GOBIN="$1" go install ./cmd/...`, bin)
 	require.NoError(t, os.RemoveAll(source))
 	mainJob(t, bin)
 }
