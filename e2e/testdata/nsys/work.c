@@ -10,6 +10,8 @@ static void hot_range(void) {
     for (clock_t end = clock() + CLOCKS_PER_SEC / 20; clock() < end;) {
     }
     nvtxRangePop();
+    /* nsys can lose the last moments of an app that dies of a signal, and gives no sign of when it has taken them. */
+    nanosleep(&(struct timespec){.tv_sec = 1, .tv_nsec = 500000000}, NULL);
 }
 
 int main(void) {
