@@ -73,10 +73,12 @@ func BuildContext(t testing.TB) string {
 // Start is `podman run` as the most restricted pod would be: no capabilities, a read-only root and a tmpfs at /tmp.
 func (p Podman) Start(name string, args ...string) *Container {
 	p.t.Helper()
-	return Start(p.t, p.Command(slices.Concat([]string{
+	run := p.Command(slices.Concat([]string{
 		"run", "--name", name, "--interactive", "--pull=never", "--network", "none", "--ulimit", "nofile=1024:1024", "--ulimit", "nproc=1024:1024",
 		"--read-only", "--read-only-tmpfs=false", "--tmpfs", "/tmp:mode=1777", "--cap-drop", "all", "--security-opt", "no-new-privileges",
-	}, args)...))
+	}, args)...)
+	run.Dir = p.root // After an OOM kill, conmon leaves a file named oom there.
+	return Start(p.t, run)
 }
 
 // ImportJavaBase makes an image that holds a Java runtime, its libraries and nothing else.
